@@ -1,0 +1,54 @@
+"""The `vpc` command. It parses and prints, and each command imports what it needs when it runs."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from ..errors import UsageError, VpcError
+from ..version import __version__
+from . import models, recordings
+
+app = typer.Typer(
+    help="Show it a fixed camera's normal footage, and it says when, where and why something unusual happens.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (models.fit, recordings.score, models.info):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"videopatchcore {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print it."
+    ),
+) -> None:
+    pass
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time: a progress bar swaps stderr to keep lines above itself.
+        print(f"vpc: {record.getMessage()}", file=sys.stderr)
+
+
+def main() -> None:
+    logging.getLogger("videopatchcore").addHandler(_Warnings())
+    # Unwind as for Ctrl-C, so that drafts are removed.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="vpc")
+    except (VpcError, OSError) as error:
+        print(f"vpc: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

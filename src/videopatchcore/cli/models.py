@@ -1,0 +1,103 @@
+"""The commands that make and describe models."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from ..outputs.wording import clock, duration
+from . import options
+
+
+def fit(
+    normal: Annotated[
+        list[str], Argument(metavar="NORMAL...", help="Videos, frame folders, or folders of them.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL.vpc", help="Where to write the model.")],
+    preset: options.Preset = "realtime",
+    encoder: options.Encoder = None,
+    ignore: options.Ignore = None,
+    fps: options.Fps = None,
+    precision: options.Precision = None,
+    overrides: options.Overrides = None,
+    detector: options.Detector = None,
+    classes: options.Classes = None,
+    boxes: options.Boxes = None,
+    save_boxes: options.SaveBoxes = None,
+) -> None:
+    """Memorize a camera's normal footage."""
+    from ..model import api
+    from ..model.file import check_replaceable
+    from ..settings import resolve_settings
+
+    settings = options.settings_from(
+        overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
+    )
+    resolve_settings(preset, settings)
+    check_replaceable(output)
+    model = api.fit(
+        normal,
+        preset=preset,
+        fps=fps,
+        ignore=ignore or (),
+        boxes=boxes,
+        save_boxes=save_boxes,
+        progress=True,
+        **settings,
+    )
+    model.save(output)
+    print(f"Wrote {output}.", *describe_footage(model.info()), sep="\n")
+    if model.failed:
+        raise Exit(1)
+
+
+def info(model: options.ModelFile, as_json: options.AsJson = False) -> None:
+    """Describe a model: its settings, its memories and the footage behind them."""
+    from ..model import api
+
+    about = api.load(model).info()
+    if as_json:
+        print(json.dumps(about, indent=1))
+        return
+    encoder = about["encoder"]
+    print(f"Model     {model} ({about['digest'][:12]}), preset {about['preset']}")
+    print(f"Picture   {about['size'][0]} x {about['size'][1]}, {about['ignored_share']:.0%} ignored")
+    print(
+        f"Encoder   {encoder['name']} at {(encoder['revision'] or encoder['sha256'])[:12]}, {encoder['precision']}"
+    )
+    print(
+        "Memories ",
+        ", ".join(f"{name} {rows:,} x {width}" for name, (rows, width) in about["memories"].items()),
+    )
+    print("Settings ", " ".join(f"{name}={_plain(value)}" for name, value in about["settings"].items()))
+    print(*describe_footage(about), "Sources:", sep="\n")
+    for source in about["sources"]:
+        stretch = f"{clock(source['start_s'])} to {clock(source['end_s'])}"
+        print(f"  {source['id']:>3}  {source['kind']:<7}  {stretch}  {source['video']}")
+
+
+def describe_footage(about: dict[str, Any]) -> list[str]:
+    fitted = [source for source in about["sources"] if source["kind"] == "fit"]
+    frames = sum(source["frames"] for source in fitted)
+    seconds = sum(source["frames"] / source["fps"] for source in fitted)
+    return [
+        f"Normal footage: {duration(seconds)} in {len(fitted)} video{'s' * (len(fitted) != 1)}, {frames:,} frames.",
+        f"The threshold rests on {duration(about['held_out_s'])}, held out in turn. That much can only show that "
+        f"false alarms are fewer than {about['false_alarms_per_hour_at_most']:,.0f} an hour.",
+        "Least normal moments (1 is the threshold). If one is an incident, cut it out and fit again:",
+        *(
+            f"  {moment['score']:5.2f}  {moment['cause']:<10}  {clock(moment['time_s'])}  {moment['video']}"
+            for moment in about["least_normal"]
+        ),
+    ]
+
+
+def _plain(value: object) -> str:
+    return (
+        ",".join(value)
+        if isinstance(value, list)
+        else f"{value:.4g}"
+        if isinstance(value, float)
+        else str(value)
+    )

@@ -1,0 +1,49 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..errors import UsageError
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL.vpc", help="A model from `vpc fit`.")]
+Preset = Annotated[str, Option(metavar="NAME", help="realtime, paper, paper-avenue or paper-corridor.")]
+Encoder = Annotated[str | None, Option(metavar="NAME", help="A timm model, or local weights.")]
+Precision = Annotated[str | None, Option(metavar="NAME", help="auto, int8, float32 or float16.")]
+Detector = Annotated[
+    str | None, Option(metavar="NAME", help="Paper presets: a transformers detector, or a YOLO .onnx file.")
+]
+Classes = Annotated[str | None, Option(metavar="A,B", help="Paper presets: the classes to detect.")]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Override a setting of the preset. Repeatable."),
+]
+Ignore = Annotated[
+    list[str] | None,
+    Option(metavar="X,Y,W,H|PICTURE", help="Never look here: pixels, or a mask's white parts. Repeatable."),
+]
+Fps = Annotated[
+    float | None,
+    Option(
+        metavar="RATE", help="The frame rate of frame folders and raw streams. Default: the model's, or 25."
+    ),
+]
+Boxes = Annotated[
+    Path | None, Option(metavar="DIR", help="Paper presets: read MOTChallenge boxes instead of detecting.")
+]
+SaveBoxes = Annotated[Path | None, Option(metavar="DIR", help="Paper presets: save the detected boxes.")]
+Sensitivity = Annotated[
+    float, Option(metavar="X", help="Events start at a score of 1 / X: above 1 finds more, below 1 fewer.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def settings_from(overrides: list[str] | None, **named: str | None) -> dict[str, str]:
+    settings = {name: value for name, value in named.items() if value is not None}
+    for override in overrides or []:
+        name, equals, value = override.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes NAME=VALUE, not {override!r}.")
+        settings[name.strip().lower().replace("-", "_")] = value.strip()
+    return settings

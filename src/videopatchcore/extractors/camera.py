@@ -1,0 +1,31 @@
+"""A fingerprint of the view, which tells a covered, blinded, moved or different camera from an incident."""
+
+import cv2
+import numpy as np
+
+from ..video.frame import Frame
+from ..video.mask import Mask
+from .patches import Patches
+
+CAMERA = "camera"
+
+SIZE = (96, 64)
+GRID = (12, 8)
+# Squared grey levels a pixel. Below it, gradients are sensor noise.
+FLAT = 4.0
+
+
+def view_of(frame: Frame, mask: Mask) -> Patches:
+    """Which way the edges run in each part of the picture, whatever their contrast.
+
+    People change a few parts, and light changes none. Two unrelated views are about 1.4 apart.
+    """
+    picture = cv2.GaussianBlur(mask.paint(frame.gray(SIZE)).astype(np.float32), (0, 0), 0.8)
+    dy, dx = np.gradient(picture)
+    moments = np.dstack([dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy])
+    moments[cv2.dilate(mask.at(SIZE).astype(np.uint8), np.ones((5, 5), np.uint8)) > 0] = 0
+    parts = cv2.resize(moments, GRID, interpolation=cv2.INTER_AREA)
+    directions = parts[..., :2] / (parts[..., 2:] + FLAT)
+    # The last entry gives a featureless picture a direction of its own.
+    vector = np.append(directions, 0.3).astype(np.float32)
+    return Patches.of_frame((vector / np.linalg.norm(vector))[None])

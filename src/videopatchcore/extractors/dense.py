@@ -1,0 +1,149 @@
+"""The real-time extractor: one encoder pass and one sparse tracking pass for each clip, whatever the crowd."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ..errors import InputError
+from ..networks.encoder import Encoder
+from ..networks.runtime import to_numpy
+from ..settings import DenseSettings
+from ..threads import pipelined, spread
+from ..video.clips import Clip, ClipShape
+from ..video.frame import Frame, Size
+from ..video.mask import Mask
+from ..video.source import Video
+from .camera import CAMERA, view_of
+from .motion import CELL, motion_patches, speeds
+from .patches import Observation, Patches
+
+SAMPLE_CLIPS = 32
+TRACKED_FRAMES = 5
+# A picture is still while no 4 x 4 block differs by more grey levels from the last one encoded.
+STILL = 5
+# A still picture is encoded this often anyway, so that no score depends on a distant frame.
+REFRESH_S = 4.0
+
+
+@dataclass(frozen=True)
+class _Job:
+    clip: Clip
+    picture: np.ndarray | None  # None if the scene is still
+
+
+class DenseExtractor:
+    encoder: Encoder
+
+    def __init__(self, settings: DenseSettings, mask: Mask) -> None:
+        self.mask = mask
+        self.shape = ClipShape(3, settings.clip_s)
+        self.learned: dict[str, np.ndarray] = {}
+        self._settings = settings
+
+    def prepare(self, sample: Sequence[tuple[Video, Clip]]) -> None:
+        """Fix the int8 ranges and the whitening."""
+        settings = self._settings
+        size = working_size(sample[0][1].key.aspect, settings.cells)
+        pictures = [self.mask.paint(clip.key.rgb(size)) for _, clip in sample]
+        self.encoder = Encoder.prepare(settings.encoder, settings.precision, size, lambda: pictures[::4])
+        self.encoder.runtime  # noqa: B018 (loaded here, or each worker would load its own)
+        cells = np.concatenate(spread(self._cells, pictures))
+        self.learned = whitening(cells, settings.dimensions)
+
+    def observe(self, clips: Iterable[Clip], video: Video) -> Generator[Observation, None, None]:
+        self.encoder.runtime  # noqa: B018
+        look: dict[str, Patches] = {}
+        with closing(pipelined(self._observe, self._jobs(clips))) as observations:
+            for seen in observations:
+                look = {name: seen.query.get(name) or look[name] for name in ("appearance", "scene", CAMERA)}
+                yield Observation(seen.span, seen.memorize | look, seen.query | look)
+
+    def _jobs(self, clips: Iterable[Clip]) -> Iterator[_Job]:
+        size = self.encoder.record.size
+        encoded, period = None, None
+        for clip in clips:
+            picture = self.mask.paint(clip.key.rgb(size))
+            blocks = cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+            now = clip.key.time_s // REFRESH_S
+            if encoded is not None and now == period and cv2.absdiff(blocks, encoded).max() <= STILL:
+                yield _Job(clip, None)
+            else:
+                encoded, period = blocks, now
+                yield _Job(clip, picture)
+
+    def _observe(self, job: _Job) -> Observation:
+        look = {}
+        if job.picture is not None:
+            cells = self._cells(job.picture)
+            pooled = cells.mean(axis=0) + cells.max(axis=0)
+            look = {
+                "appearance": Patches(
+                    (cells - self.learned["mean"]) @ self.learned["whitening"], self._boxes
+                ),
+                "scene": Patches.of_frame((pooled / self.learned["scene_scale"])[None]),
+                CAMERA: view_of(job.clip.key, self.mask),
+            }
+        frames = _tracked_frames(job.clip)
+        pictures = [self.mask.paint(frame.gray(self.encoder.record.size)) for frame in frames]
+        memorize, query = motion_patches(speeds(pictures, [frame.time_s for frame in frames]), self._grid(1))
+        return Observation(job.clip.span, look | {"motion": memorize}, look | {"motion": query})
+
+    def _cells(self, picture: np.ndarray) -> np.ndarray:
+        """Both layers' mean over each visible window of 2 x 2 cells."""
+        layer2, layer3 = (layer[0] for layer in self.encoder.runtime(picture[None]))
+        layer2 = layer2[::2] + layer2[1::2]
+        layer2 = (layer2[:, ::2] + layer2[:, 1::2]) / 4
+        rows = [layer[:-1] + layer[1:] for layer in (layer2, layer3)]
+        windows = np.concatenate([to_numpy(row[:, :-1] + row[:, 1:]) for row in rows], axis=2)
+        return windows.reshape(-1, windows.shape[2])[self._visible]
+
+    def _grid(self, span: int) -> np.ndarray:
+        columns, rows = (side // CELL for side in self.encoder.record.size)
+        y, x = np.mgrid[: rows - span + 1, : columns - span + 1].reshape(2, -1)
+        return (np.column_stack([x, y, x + span, y + span]) / (columns, rows, columns, rows)).astype(
+            np.float32
+        )
+
+    @cached_property
+    def _visible(self) -> np.ndarray:
+        visible = ~self.mask.hides(self._grid(2))
+        if not visible.any():
+            raise InputError("The ignored regions leave too little of the picture to look at.")
+        return visible
+
+    @cached_property
+    def _boxes(self) -> np.ndarray:
+        return self._grid(2)[self._visible]
+
+
+def working_size(aspect: float, cells: int) -> Size:
+    """About `cells` square cells, so that every resolution of a scene becomes the same picture."""
+    rows = min(max(2, round(math.sqrt(cells / aspect))), cells // 2)
+    return max(2, round(rows * aspect)) * CELL, rows * CELL
+
+
+def whitening(cells: np.ndarray, dimensions: int) -> dict[str, np.ndarray]:
+    """The strongest directions of normal cells, scaled alike, so that a typical cell has length 1."""
+    mean = cells.mean(axis=0)
+    centred = cells - mean
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(cells))
+    variances, directions = variances[-dimensions:], directions[:, -dimensions:]
+    # A plain scene has fewer real directions than that, and the others must not magnify noise.
+    variances = np.maximum(variances, 1e-4 * variances.sum() + 1e-12)
+    return {
+        "mean": mean,
+        "whitening": (directions / np.sqrt(variances * len(variances))).astype(np.float32),
+        "scene_scale": np.linalg.norm(mean + cells.max(axis=0), keepdims=True) + np.float32(1e-12),
+    }
+
+
+def _tracked_frames(clip: Clip) -> list[Frame]:
+    """Evenly spaced from the end of the previous clip to the end of this one, whatever the frame rate."""
+    frames = clip.before[-max(1, 3 - len(clip.frames)) :] + clip.frames
+    picks = np.linspace(0, len(frames) - 1, min(TRACKED_FRAMES, len(frames))).round().astype(int)
+    return [frames[pick] for pick in picks]

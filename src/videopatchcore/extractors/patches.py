@@ -1,0 +1,45 @@
+"""What every extractor gives, and all that later stages know of it."""
+
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..networks.encoder import Encoder
+from ..video.clips import Clip, ClipShape, Span
+from ..video.mask import Mask
+from ..video.source import Video
+
+WHOLE_FRAME = np.array([[0, 0, 1, 1]], np.float32)
+
+
+@dataclass(frozen=True)
+class Patches:
+    vectors: np.ndarray
+    boxes: np.ndarray  # x1, y1, x2, y2 in fractions of the frame
+
+    @classmethod
+    def of_frame(cls, vectors: np.ndarray) -> "Patches":
+        return cls(vectors, WHOLE_FRAME.repeat(len(vectors), axis=0))
+
+    def __getitem__(self, rows: np.ndarray) -> "Patches":
+        return Patches(self.vectors[rows], self.boxes[rows])
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One clip's patches, by memory. Where nothing changed, the previous clip's `Patches` come again."""
+
+    span: Span
+    memorize: dict[str, Patches]
+    query: dict[str, Patches]
+
+
+class Extractor(Protocol):
+    encoder: Encoder
+    mask: Mask
+    shape: ClipShape
+    learned: dict[str, np.ndarray]  # what it took from the normal footage, besides the encoder's ranges
+
+    def observe(self, clips: Iterable[Clip], video: Video) -> Generator[Observation, None, None]: ...

@@ -1,0 +1,60 @@
+"""One memory: normal patches, each with the place and time that it came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .search import farthest, nearest_row, nearest_squared, squared_norms
+
+COLUMNS = ("vectors", "boxes", "sources", "times_s")
+
+
+@dataclass(frozen=True)
+class Bank:
+    vectors: np.ndarray
+    boxes: np.ndarray  # x1, y1, x2, y2 in fractions of the frame
+    sources: np.ndarray  # the id of a model's source
+    times_s: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, boxes: np.ndarray, source: int, time_s: float) -> "Bank":
+        count = len(vectors)
+        return cls(vectors, boxes, np.full(count, source, np.int32), np.full(count, time_s, np.float32))
+
+    @classmethod
+    def join(cls, banks: Sequence["Bank"]) -> "Bank":
+        return cls(*(np.concatenate([getattr(bank, column) for bank in banks]) for column in COLUMNS))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, rows: np.ndarray) -> "Bank":
+        return Bank(*(getattr(self, column)[rows] for column in COLUMNS))
+
+    @cached_property
+    def _norms(self) -> np.ndarray:
+        return squared_norms(self.vectors)
+
+    def distance(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> float:
+        """The largest of the queries' nearest distances, as if the `hidden` rows were not there."""
+        if not len(queries):
+            return 0.0
+        if not len(self) or (hidden is not None and hidden.all()):
+            return float(self._lengths(queries).max())
+        norms = self._norms if hidden is None else np.where(hidden, np.float32(np.inf), self._norms)
+        return farthest(queries, self.vectors, norms)[1]
+
+    def distances(self, queries: np.ndarray) -> np.ndarray:
+        if not len(queries) or not len(self):
+            return self._lengths(queries)
+        return np.sqrt(nearest_squared(queries, self.vectors, self._norms))
+
+    def nearest(self, query: np.ndarray) -> int | None:
+        return nearest_row(query, self.vectors, self._norms) if len(self) else None
+
+    @staticmethod
+    def _lengths(queries: np.ndarray) -> np.ndarray:
+        # Normal footage without objects leaves a memory empty. Whatever appears then is all new.
+        return np.sqrt(squared_norms(queries))

@@ -1,0 +1,55 @@
+"""Thinning a stream of patches into a bank, in bounded memory."""
+
+import numpy as np
+
+from ..settings import Capacity
+from .bank import Bank
+from .coreset import greedy_coreset
+
+# What may wait to be thinned. A video of a published benchmark fits, so that its coreset is the paper's.
+PENDING_BYTES = 64 << 20
+
+
+class BankBuilder:
+    """Takes one video's patches, or the parts that such builders made."""
+
+    def __init__(self, capacity: Capacity) -> None:
+        self._capacity = capacity
+        self._kept: list[Bank] = []
+        self._pending: list[Bank] = []
+        self._pending_bytes = 0
+
+    def add(self, patches: Bank) -> None:
+        self._pending.append(patches)
+        self._pending_bytes += patches.vectors.nbytes + 24 * len(patches)
+        if self._pending_bytes > PENDING_BYTES and not self._capacity.over_all:
+            self._thin()
+
+    def part(self) -> Bank:
+        """One video's contribution, to be given to `merge`."""
+        if self._capacity.rows is None and not self._capacity.over_all:
+            self._thin()
+        return Bank.join(self._kept + self._pending)
+
+    def merge(self, part: Bank) -> None:
+        if self._capacity.rows is None and not self._capacity.over_all:
+            self._kept.append(part)
+        else:
+            self.add(part)
+
+    def bank(self) -> Bank:
+        self._thin()
+        # Each part's first picks go first: they cover it best, which lets a search stop early.
+        ranks = np.concatenate([np.arange(len(part)) / max(1, len(part)) for part in self._kept])
+        return Bank.join(self._kept)[np.argsort(ranks, kind="stable")]
+
+    def _thin(self) -> None:
+        if not self._pending:
+            return
+        if (count := self._capacity.rows) is None:
+            patches = Bank.join(self._pending)
+            count = max(1, int(self._capacity.ratio * len(patches)))
+        else:
+            patches, self._kept = Bank.join(self._kept + self._pending), []
+        self._pending, self._pending_bytes = [], 0
+        self._kept.append(patches[greedy_coreset(patches.vectors, count)] if len(patches) else patches)

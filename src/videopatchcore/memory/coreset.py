@@ -1,0 +1,71 @@
+"""The greedy k-centre coreset: again and again, the row farthest from those chosen so far."""
+
+import numpy as np
+
+from .search import nearest_squared, squared_norms
+
+POOL = 384
+
+
+def greedy_coreset(points: np.ndarray, count: int) -> np.ndarray:
+    """The indices of `count` points in the order chosen, starting with the first point.
+
+    It chooses what the one-at-a-time loop would. Distances only shrink, so a stale one is an upper bound:
+    the farthest points form a pool, picks inside it are safe while they beat the best bound outside it,
+    and a point is brought up to date only when its bound could put it in the pool.
+    """
+    count = min(count, len(points))
+    # Distances come from differences of dot products, which lose digits far from the origin.
+    points = points - points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    norms = squared_norms(points)
+    chosen = np.zeros(count, np.int64)
+    centres = np.empty((count, points.shape[1]), np.float32)
+    centres[0] = points[0]
+    bounds = squared_norms(points - points[0])
+    bounds[0] = -1
+    seen = np.ones(len(points), np.int64)  # how many centres each bound has taken into account
+    size = 1
+
+    def refresh(indices: np.ndarray) -> None:
+        for first in np.unique(seen[indices]):
+            if first < size:
+                group = indices[seen[indices] == first]
+                distances = nearest_squared(points[group], centres[first:size], norms[chosen[first:size]])
+                bounds[group] = np.minimum(bounds[group], distances)
+        seen[indices] = size
+
+    while size < count:
+        reach = 4 * POOL
+        while True:
+            top, outside = _largest(bounds, reach)
+            refresh(top)
+            if np.count_nonzero(bounds[top] >= outside) > min(POOL, len(top) - 1):
+                break
+            reach *= 2
+        inner, bar = _largest(bounds[top], POOL)
+        pool = top[inner]
+        picks = pool[_pick(points[pool], bounds[pool], max(bar, outside), count - size)]
+        chosen[size : size + len(picks)] = picks
+        centres[size : size + len(picks)] = points[picks]
+        bounds[picks] = -1
+        size += len(picks)
+    return chosen
+
+
+def _largest(values: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+    """The indices of the `count` largest values, ascending, and the largest value among the others."""
+    if count >= len(values):
+        return np.arange(len(values)), -np.inf
+    order = np.argpartition(-values, count)
+    return np.sort(order[:count]), float(values[order[count]])
+
+
+def _pick(points: np.ndarray, bounds: np.ndarray, bar: float, most: int) -> list[int]:
+    norms = squared_norms(points)
+    between = np.maximum(norms[:, None] + norms - 2 * (points @ points.T), 0)
+    np.fill_diagonal(between, -1)
+    picks: list[int] = []
+    while len(picks) < most and bounds[pick := int(bounds.argmax())] >= max(bar, 0):
+        picks.append(pick)
+        np.minimum(bounds, between[pick], out=bounds)
+    return picks

@@ -1,0 +1,153 @@
+"""Normal footage to a model: a sample, a map over the videos, a merge, and calibration."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from ..errors import InputError
+from ..extractors import new_extractor
+from ..extractors.boxes import BoxFiles
+from ..extractors.patches import Extractor, Observation
+from ..memory.bank import Bank
+from ..progress import Advance, progress_bar
+from ..scoring.calibration import calibrate
+from ..settings import Settings
+from ..storage import cache_folder
+from ..video.file import spool
+from ..video.frame import Gap
+from ..video.inputs import total_duration_s
+from ..video.mask import Mask, Region
+from ..video.source import Video
+from .holdout import Holdout
+from .memorizing import memorize, new_builders
+from .reading import check_aspect, observe
+from .state import Source, State, View, bank_names
+
+log = logging.getLogger("videopatchcore")
+
+LEAST_FOOTAGE_S = 10.0
+# Held-out footage is tested without its own video's rows from this near: at most two minutes, and at most
+# this share of all footage, so that one short video still has most of itself to be compared with.
+APART_S = 120.0
+APART_SHARE = 0.2
+
+
+def fit_state(
+    videos: Sequence[Video],
+    failed: dict[str, str],
+    preset: str,
+    settings: Settings,
+    ignore: Sequence[Region],
+    box_files: BoxFiles,
+    progress: bool,
+) -> State:
+    """Videos that cannot be used are left out, and added to `failed`."""
+    with tempfile.TemporaryDirectory(prefix="fit-", dir=cache_folder()) as folder:
+        # Sampling comes before the main pass, and arrays can be read only once.
+        videos = [video if video.path else spool(video, Path(folder, "arrays.nut")) for video in videos]
+        videos, view = _usable(videos, failed)
+        box_files.check(videos)
+        expected_s = total_duration_s(videos)
+        if expected_s is not None and expected_s < LEAST_FOOTAGE_S and all(v.duration_s() for v in videos):
+            # A header can be wrong, and this little footage is quickly counted.
+            _require_enough(sum(frame.duration_s for video in videos for frame in video.frames()))
+        with progress_bar("Preparing the encoder", None, shown=progress):
+            extractor = new_extractor(settings, Mask.of(ignore, view.size), box_files, videos)
+
+        holdout = Holdout(Path(folder), bank_names(settings))
+        builders = new_builders(settings, settings.capacity)
+        sources: list[Source] = []
+        with progress_bar("Memorizing", expected_s, shown=progress) as advance:
+            for number, video in enumerate(videos, 1):
+                try:
+                    source, parts = _fit_video(video, number, settings, extractor, view, holdout, advance)
+                except InputError as error:
+                    failed[video.name] = str(error)
+                    holdout.discard(number)
+                    continue
+                sources.append(source)
+                for name, part in parts.items():
+                    builders[name].merge(part)
+            _require_some(sources, failed)
+            seconds = sum(source.frames / source.fps for source in sources)
+            _require_enough(seconds)
+            banks = {name: builder.bank() for name, builder in builders.items()}
+
+        with progress_bar("Calibrating", holdout.seconds, shown=progress) as advance:
+            runs = list(holdout.score(banks, min(APART_S, APART_SHARE * seconds), advance))
+    calibration = calibrate(settings, runs)
+    return State(
+        preset,
+        settings,
+        view,
+        extractor.encoder,
+        extractor.mask,
+        extractor.learned,
+        banks,
+        sources,
+        calibration,
+    )
+
+
+def _fit_video(
+    video: Video,
+    number: int,
+    settings: Settings,
+    extractor: Extractor,
+    view: View,
+    holdout: Holdout,
+    advance: Advance,
+) -> tuple[Source, dict[str, Bank]]:
+    fingerprint = video.fingerprint()
+
+    def on_clip(seen: Observation) -> None:
+        holdout.add(number, fingerprint, seen)
+        advance(seen.span.duration_s)
+
+    builders = new_builders(settings, settings.capacity)
+    with closing(observe(video, extractor, view, warn_of_gap)) as observations:
+        source = memorize(video, number, observations, builders, on_clip)
+    holdout.end_run(number, fingerprint)
+    return source, {name: builder.part() for name, builder in builders.items()}
+
+
+def warn_of_gap(gap: Gap) -> None:
+    log.warning("%s: %.1f s to %.1f s was not seen (%s).", gap.video, gap.start_s, gap.end_s, gap.reason)
+
+
+def _usable(videos: Sequence[Video], failed: dict[str, str]) -> tuple[list[Video], View]:
+    """Find what is wrong with the footage before the long work. The first readable video sets the view."""
+    usable: dict[str, Video] = {}
+    view = None
+    for video in videos:
+        try:
+            frame = next(video.frames(), None)
+            if frame is None:
+                raise InputError(f"{video.name} holds no frames.")
+            view = view or View(frame.size, frame.aspect)
+            check_aspect(video, frame, view)
+        except InputError as error:
+            failed[video.name] = str(error)
+            continue
+        # A copy would vouch for its original during calibration, and pull the threshold down.
+        original = usable.setdefault(video.fingerprint(), video)
+        if original is not video:
+            log.warning("%s is a copy of %s, and is used once.", video.name, original.name)
+    _require_some(list(usable), failed)
+    assert view is not None
+    return list(usable.values()), view
+
+
+def _require_some(usable: Sequence[object], failed: dict[str, str]) -> None:
+    if not usable:
+        raise InputError(" ".join(list(failed.values())[:5]))
+
+
+def _require_enough(seconds: float) -> None:
+    if seconds < LEAST_FOOTAGE_S - 1e-3:
+        raise InputError(
+            f"{seconds:.1f} s of normal footage is too little to set a threshold: "
+            f"give at least {LEAST_FOOTAGE_S:.0f} s, and several minutes if you can."
+        )

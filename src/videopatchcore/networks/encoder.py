@@ -1,0 +1,97 @@
+"""The encoder of one model: which weights, which input, which precision."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ..errors import UsageError, VpcError
+from ..settings import Precision
+from ..storage import cache_folder, replacing
+from .runtime import OnnxRuntime, Runtime, TorchRuntime, has_cuda
+from .weights import Weights, find_weights
+
+# Raise it when `Trunk` changes, so that older exports are not reused.
+EXPORT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class EncoderRecord:
+    """All that is needed to run the same network elsewhere."""
+
+    name: str
+    revision: str | None
+    sha256: str
+    size: tuple[int, int]
+    preprocessing: Literal["own", "bgr[-1,1]"]
+    precision: Precision
+
+
+class Encoder:
+    def __init__(self, record: EncoderRecord, int8_graph: bytes | None) -> None:
+        self.record = record
+        self.int8_graph = int8_graph
+
+    @classmethod
+    def prepare(
+        cls,
+        name: str,
+        precision: Precision | Literal["auto"],
+        size: tuple[int, int],
+        sample: Callable[[], Sequence[np.ndarray]],
+        *,
+        as_published: bool = False,
+    ) -> "Encoder":
+        """`sample` gives typical input pictures, and is called only for int8."""
+        if precision == "auto":
+            precision = "float16" if has_cuda() else "int8"
+        elif precision == "float16" and not has_cuda():
+            raise UsageError("The precision float16 needs a CUDA GPU. Choose int8 or float32.")
+        weights = find_weights(name)
+        record = EncoderRecord(
+            weights.architecture if weights.revision else str(Path(name).resolve()),
+            weights.revision,
+            weights.sha256,
+            size,
+            "bgr[-1,1]" if as_published and "clip" in weights.architecture else "own",
+            precision,
+        )
+        if precision != "int8":
+            return cls(record, None)
+        from .quantization import quantize
+
+        return cls(record, quantize(cls(replace(record, precision="float32"), None)._exported(), sample()))
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        if self.int8_graph is not None:
+            return OnnxRuntime(self.int8_graph)
+        if has_cuda():
+            return TorchRuntime(self.trunk(), "cuda", self.record.precision)
+        return OnnxRuntime(self._exported())
+
+    def trunk(self) -> Any:
+        from .trunk import Trunk
+
+        return Trunk(self._weights(), published_input=self.record.preprocessing != "own")
+
+    def _weights(self) -> Weights:
+        weights = find_weights(self.record.name, self.record.revision)
+        if weights.sha256 != self.record.sha256:
+            raise VpcError(f"The weights of {self.record.name} are not those that the model was fitted with.")
+        return weights
+
+    def _exported(self) -> Path:
+        record = self.record
+        kind = "own" if record.preprocessing == "own" else "bgr"
+        path = (
+            cache_folder()
+            / f"{record.sha256[:24]}-{kind}-{record.size[0]}x{record.size[1]}-{EXPORT_VERSION}.onnx"
+        )
+        if not path.exists():
+            with replacing(path) as draft:
+                self.trunk().export(draft, record.size)
+        return path

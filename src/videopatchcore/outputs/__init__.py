@@ -1,0 +1,1 @@
+"""Results as files: tables, events, the report and annotated video."""

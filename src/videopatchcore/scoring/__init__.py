@@ -1,0 +1,1 @@
+"""From distances to scores and events: fusion, smoothing, the threshold and hysteresis."""

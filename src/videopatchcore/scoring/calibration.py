@@ -1,0 +1,111 @@
+"""What held-out normal footage says about the scale of scores and the threshold."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..settings import Settings
+from ..video.clips import Span
+from .fusion import Fusion, memory_names
+from .smoothing import smooth
+
+# The threshold lies this far above the level that normal footage stays under for this share of the time.
+QUANTILE = 0.99
+MARGIN = 1.25
+# A short sample rarely shows how far normal reaches, so the threshold is never below this many spreads.
+LEAST_THRESHOLD = 3.0
+# Views: people move one by about 0.4, and an unrelated view is about 1.4 away.
+VIEW_LIMITS = (0.8, 1.1)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive held-out clips. `distances` has a row for each: the memories, then the view."""
+
+    source: int
+    spans: list[Span]
+    distances: np.ndarray
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A point in the normal footage that the rest of it does not explain well."""
+
+    source: int
+    time_s: float
+    score: float
+    cause: str
+
+
+@dataclass(frozen=True)
+class Calibration:
+    centres: list[float]
+    gains: list[float]
+    threshold: float
+    view_limit: float
+    held_out_s: float
+    alarms: int  # times that the held-out footage itself rose above the threshold
+    least_normal: list[Moment]
+
+    @property
+    def false_alarms_per_hour(self) -> float:
+        """The lowest rate that this much footage can vouch for: a Poisson bound at about 95%."""
+        events = self.alarms + 1
+        return events * (1 - 1 / (9 * events) + 1.645 / (3 * events**0.5)) ** 3 * 3600 / self.held_out_s
+
+
+class Scale:
+    """Distances to levels and scores, in units of the threshold. The last column is the view's."""
+
+    def __init__(self, settings: Settings, calibration: Calibration) -> None:
+        self._fusion = Fusion(settings.fusion, np.array(calibration.centres), np.array(calibration.gains))
+        self._calibration = calibration
+
+    def levels(self, distances: np.ndarray) -> np.ndarray:
+        memories = self._fusion.levels(distances[..., :-1]) / self._calibration.threshold
+        return np.concatenate([memories, distances[..., -1:] / self._calibration.view_limit], axis=-1)
+
+    def scores(self, levels: np.ndarray) -> np.ndarray:
+        fused, view = self._fusion.combine(levels[..., :-1]), levels[..., -1]
+        # Through a changed camera nothing can be called normal. Otherwise the view has no say.
+        return np.where(view >= 1, np.maximum(fused, view), fused)
+
+
+def calibrate(settings: Settings, runs: Sequence[Run]) -> Calibration:
+    distances = np.concatenate([run.distances for run in runs])
+    fusion = Fusion.fit(settings.fusion, distances[:, :-1])
+    levels = [np.concatenate(list(_smoothed(run, fusion, settings))) for run in runs]
+    scores = [fusion.combine(rows) for rows in levels]
+    threshold = max(MARGIN * float(np.quantile(np.concatenate(scores), QUANTILE)), LEAST_THRESHOLD)
+
+    moments = []
+    names = memory_names(settings.fusion)
+    for run, rows, curve in zip(runs, levels, scores, strict=True):
+        times_s = np.concatenate([span.times_s for span in run.spans])
+        for peak in _peaks(times_s, curve):
+            cause = names[rows[peak].argmax()]
+            moments.append(Moment(run.source, float(times_s[peak]), float(curve[peak] / threshold), cause))
+    moments.sort(key=lambda moment: -moment.score)
+    return Calibration(
+        fusion.centres.tolist(),
+        fusion.gains.tolist(),
+        threshold,
+        float(np.clip(1.5 * np.quantile(distances[:, -1], QUANTILE), *VIEW_LIMITS)),
+        sum(span.duration_s for run in runs for span in run.spans),
+        sum(moment.score >= 1 for moment in moments),
+        moments[:5],
+    )
+
+
+def _smoothed(run: Run, fusion: Fusion, settings: Settings) -> Iterator[np.ndarray]:
+    levels = fusion.levels(run.distances[:, :-1])
+    clips = ((span, row, None) for span, row in zip(run.spans, levels, strict=True))
+    return (rows for _, rows, _ in smooth(clips, settings.smoothing))
+
+
+def _peaks(times_s: np.ndarray, curve: np.ndarray, apart_s: float = 4) -> Iterable[int]:
+    left = curve.copy()
+    while np.isfinite(left[peak := int(left.argmax())]):
+        yield peak
+        left[np.abs(times_s - times_s[peak]) < apart_s] = -np.inf

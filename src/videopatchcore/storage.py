@@ -1,0 +1,50 @@
+"""Where files go, and how they get there whole."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from .errors import VpcError
+
+
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("VPC_CACHE") or platformdirs.user_cache_dir("videopatchcore"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, and not after the long work, if `path` cannot be written."""
+    if path.is_dir():
+        raise VpcError(f"Cannot write {path}: it is a folder.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        probe = _draft_of(path)
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise VpcError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft's path. It takes the place of `path` only if the block succeeds."""
+    path = path.resolve()
+    draft = _draft_of(path)
+    try:
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".vpc-{secrets.token_hex(6)}.part")

@@ -1,0 +1,1 @@
+"""Where footage enters: files, frame folders and arrays become frames, and frames become clips."""

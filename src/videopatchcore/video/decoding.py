@@ -1,0 +1,122 @@
+"""From an open container to frames whose times can be trusted."""
+
+from collections.abc import Iterator
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+from av.stream import Disposition
+
+from ..errors import InputError
+from .frame import MAX_PIXELS, Frame, Gap
+from .source import OnGap
+
+# A longer pause between frames is a hole in the recording, or a clock that jumped.
+LONGEST_PAUSE_S = 2.5
+
+
+class Decoder:
+    """Reads one container's picture stream. `name` is what errors and gaps call it."""
+
+    def __init__(self, container: InputContainer, name: str, fps: float) -> None:
+        self._container = container
+        self._name = name
+        self._stream = _picture_stream(container, name)
+        flags = Flags(container.format.flags)
+        self._timed = not flags & Flags.no_timestamps
+        # Where timestamps may restart, a time cannot be found without reading up to it.
+        self._may_jump = bool(flags & Flags.ts_discont)
+        self.seekable = self._timed and not self._may_jump
+        rate = (self._stream.average_rate or self._stream.guessed_rate) if self._timed else None
+        self._step = 1 / float(rate or fps)
+        self._origin: float | None = None
+        self._last: Frame | None = None
+        self._sought = False
+
+    @property
+    def duration_s(self) -> float | None:
+        if self._stream.duration and self._stream.time_base:
+            return float(self._stream.duration * self._stream.time_base)
+        return self._container.duration / av.time_base if self._container.duration else None
+
+    def seek(self, time_s: float) -> None:
+        """Go to the key frame before `time_s`. Call `frames` again afterwards."""
+        assert self._origin is not None and self._stream.time_base
+        self._container.seek(int((self._origin + time_s) / self._stream.time_base), stream=self._stream)
+        self._sought = True
+
+    def frames(self, on_gap: OnGap) -> Iterator[Frame]:
+        pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
+        lost = 0
+        for image in self._images():
+            # After damage, pictures are built on a broken one until the next key frame.
+            if image is None or image.is_corrupt or (lost and not image.key_frame):
+                lost += 1
+                continue
+            last = self._last
+            time_s = self._time_of(image, lost)
+            resumed = self._sought
+            if last is None or self._sought:
+                index = round(time_s / self._step)
+            elif lost:
+                index = last.index + max(1, round((time_s - last.time_s) / self._step))
+            else:
+                index = last.index + 1
+            paused = last is not None and time_s - last.time_s > max(LONGEST_PAUSE_S, 3 * self._step)
+            if not self._sought and (lost or paused) and time_s > self._seen_until():
+                on_gap(Gap(self._name, self._seen_until(), time_s, "damaged" if lost else "not recorded"))
+                resumed = True
+            self._last = Frame(image, index, time_s, self._step, resumed, pixel_aspect)
+            lost, self._sought = 0, False
+            yield self._last
+
+        if self._last is None:
+            raise InputError(f"{self._name} holds no frame that can be decoded.")
+        missing_s = (self.duration_s or 0) - self._seen_until() if self.seekable else 0
+        if lost or missing_s > LONGEST_PAUSE_S:
+            end_s = self._seen_until() + max(missing_s, lost * self._step)
+            on_gap(Gap(self._name, self._seen_until(), end_s, "damaged" if lost else "the file ends early"))
+
+    def _seen_until(self) -> float:
+        return self._last.time_s + self._step if self._last else 0.0
+
+    def _images(self) -> Iterator[av.VideoFrame | None]:
+        """Each picture, and None for each packet that failed."""
+        try:
+            for packet in self._container.demux(self._stream):
+                try:
+                    yield from self._stream.decode(packet)
+                except av.FFmpegError:
+                    yield None
+        except av.FFmpegError:
+            yield None
+
+    def _time_of(self, image: av.VideoFrame, lost: int) -> float:
+        expected = self._seen_until() + lost * self._step
+        # AVI stores no presentation times, and the guessed ones are out of order around B-frames.
+        ticks = image.dts if self._container.format.name == "avi" else image.pts
+        if ticks is None or not self._timed or not self._stream.time_base:
+            return expected
+        stamp = float(ticks * self._stream.time_base)
+        if self._origin is None:
+            self._origin = stamp - expected
+        time_s = stamp - self._origin
+        if self._last is None or self._sought:
+            return time_s
+        drift = time_s - expected
+        if drift < -LONGEST_PAUSE_S or (self._may_jump and not lost and drift > LONGEST_PAUSE_S):
+            self._origin += drift
+            return expected
+        return time_s if time_s > self._last.time_s else self._last.time_s + self._step / 16
+
+
+def _picture_stream(container: InputContainer, name: str) -> av.VideoStream:
+    for stream in container.streams.video:
+        if stream.codec_context is None or stream.disposition & Disposition.attached_pic:
+            continue
+        if stream.width * stream.height > MAX_PIXELS:
+            raise InputError(f"{name}: a picture of {stream.width} x {stream.height} is above 8192 x 8192.")
+        stream.thread_type = "AUTO"
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        return stream
+    raise InputError(f"{name} holds no video stream.")

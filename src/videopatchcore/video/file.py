@@ -1,0 +1,89 @@
+"""A video file."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+
+from ..errors import InputError
+from .decoding import Decoder
+from .frame import Frame, Gap
+from .source import EVERYTHING, OnGap, Stretch, Video, fingerprint_files, ignore_gap
+from .writing import video_writer
+
+# Nearer than this, reading on is cheaper than going back to a key frame.
+SEEK_BEYOND_S = 10.0
+
+
+class VideoFile:
+    def __init__(self, name: str, fps: float, path: Path | None = None) -> None:
+        """`path` is for a temporary copy of footage that has no place of its own."""
+        self.name = name
+        self._file = path or Path(name)
+        self.path = None if path else self._file
+        self._fps = fps
+
+    def duration_s(self) -> float | None:
+        with self._open() as decoder:
+            return decoder.duration_s
+
+    def fingerprint(self) -> str:
+        return fingerprint_files([self._file])
+
+    def frames(
+        self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap
+    ) -> Iterator[Frame]:
+        def report(gap: Gap) -> None:
+            if any(gap.start_s < end_s and start_s < gap.end_s for start_s, end_s in stretches):
+                on_gap(gap)
+
+        with self._open() as decoder:
+            frames = decoder.frames(report)
+            frame = next(frames, None)
+            skipped = False
+            for start_s, end_s in stretches:
+                if frame and decoder.seekable and start_s - frame.time_s > SEEK_BEYOND_S:
+                    decoder.seek(start_s)
+                    frames = decoder.frames(report)
+                    frame = next(frames, None)
+                if frame is None:
+                    return
+                for frame in itertools.chain([frame], frames):  # noqa: B020
+                    if frame.time_s + 1e-6 >= end_s:
+                        break
+                    if frame.time_s + 1e-6 < start_s:
+                        skipped = True
+                        continue
+                    yield frame.after_gap() if skipped else frame
+                    skipped = False
+                else:
+                    return
+
+    @contextmanager
+    def _open(self) -> Iterator[Decoder]:
+        try:
+            # The prefix and the whitelist keep a name, or a playlist inside the file, from being a URL.
+            container = av.open(
+                f"file:{self._file.absolute()}",
+                container_options={"protocol_whitelist": "file", "pattern_type": "none"},
+                metadata_errors="replace",
+            )
+        except OSError as error:
+            raise InputError(f"Cannot read {self.name}: {error.strerror}.") from error
+        except av.FFmpegError as error:
+            empty = self._file.stat().st_size == 0
+            raise InputError(f"{self.name} is {'empty' if empty else 'not a readable video'}.") from error
+        with container:
+            yield Decoder(container, self.name, self._fps)
+
+
+def spool(video: Video, path: Path) -> VideoFile:
+    """A lossless copy that can be read many times."""
+    frames = video.frames()
+    first = next(frames)
+    with video_writer(path, first.size, 1 / first.duration_s, lossless=True) as write:
+        for frame in itertools.chain([first], frames):
+            write(frame.rgb(first.size), frame.time_s)
+    return VideoFile(video.name, 1 / first.duration_s, path)

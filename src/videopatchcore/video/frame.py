@@ -1,0 +1,66 @@
+"""A decoded frame, converted only when and at the size that somebody asks for."""
+
+import threading
+from dataclasses import dataclass, replace
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+Size = tuple[int, int]  # width, height
+
+MAX_PIXELS = 8192 * 8192
+
+_local = threading.local()
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A stretch of a video that was not seen."""
+
+    video: str
+    start_s: float
+    end_s: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    image: av.VideoFrame
+    index: int
+    time_s: float
+    duration_s: float
+    resumed: bool = False  # the frame before it was not seen
+    pixel_aspect: float = 1.0
+
+    @property
+    def size(self) -> Size:
+        """Of the upright picture."""
+        width, height = self.image.width, self.image.height
+        return (height, width) if self._turns % 2 else (width, height)
+
+    @property
+    def aspect(self) -> float:
+        """Width over height, as displayed."""
+        stored = self.image.width * self.pixel_aspect / self.image.height
+        return 1 / stored if self._turns % 2 else stored
+
+    def after_gap(self) -> "Frame":
+        return replace(self, resumed=True)
+
+    def rgb(self, size: Size | None = None) -> np.ndarray:
+        return self._convert("rgb24", size or self.size)
+
+    def gray(self, size: Size) -> np.ndarray:
+        return self._convert("gray", size)
+
+    @property
+    def _turns(self) -> int:
+        return round(self.image.rotation / 90) % 4
+
+    def _convert(self, layout: str, size: Size) -> np.ndarray:
+        width, height = size[::-1] if self._turns % 2 else size
+        # Setting a scaler up costs more than running it, and one cannot be shared between threads.
+        scaler = _local.__dict__.setdefault((layout, width, height), VideoReformatter())
+        scaled = scaler.reformat(self.image, width, height, layout, interpolation="AREA", threads=1)
+        return np.array(np.rot90(scaled.to_ndarray(), self._turns), order="C")

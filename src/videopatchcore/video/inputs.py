@@ -1,0 +1,104 @@
+"""From what the user names to the videos that it stands for."""
+
+import itertools
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from ..errors import InputError, UsageError
+from .file import VideoFile
+from .source import Arrays, FrameFolder, Video
+
+PathLike = str | os.PathLike[str]
+Footage = PathLike | Iterable[PathLike] | Iterable[np.ndarray]
+
+DEFAULT_FPS = 25.0
+PICTURES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff"}
+VIDEOS = {
+    *(".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v"),
+    *(".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob"),
+    *(".webm", ".wmv", ".y4m"),
+}
+
+
+def find_videos(
+    footage: Footage, fps: float | None, default_fps: float = DEFAULT_FPS
+) -> tuple[list[Video], dict[str, str]]:
+    """The videos, each once, and the reason for each name that gave none.
+
+    `fps` is the rate of footage that has no timestamps.
+    """
+    if fps is not None and not (math.isfinite(fps) and 0.01 <= fps <= 1000):
+        raise UsageError(f"fps must be between 0.01 and 1000, not {fps}.")
+    items = iter([footage] if isinstance(footage, str | os.PathLike) else footage)
+    first = next(items, None)
+    if first is None:
+        raise UsageError("No footage was given.")
+    items = itertools.chain([first], items)
+    if not isinstance(first, str | os.PathLike):
+        if fps is None:
+            raise UsageError("Arrays carry no frame rate: pass fps.")
+        return [Arrays(cast(Iterable[np.ndarray], items), fps)], {}
+
+    videos: dict[Path, Video] = {}
+    failed = {}
+    for name in map(os.fspath, cast(Iterable[PathLike], items)):
+        try:
+            found = list(_walk(name, fps or default_fps, failed, set()))
+            if not found and name not in failed:
+                raise InputError(f"{name} holds no videos and no frames.")
+        except InputError as error:
+            failed[name] = str(error)
+            continue
+        for video in found:
+            videos.setdefault(Path(video.name).resolve(), video)
+    return list(videos.values()), failed
+
+
+def total_duration_s(videos: Iterable[Video]) -> float | None:
+    """For progress bars. Unreadable videos are reported when their turn comes."""
+    total = 0.0
+    for video in videos:
+        try:
+            total += video.duration_s() or 0
+        except InputError:
+            continue
+    return total or None
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def _walk(name: str, fps: float, failed: dict[str, str], visited: set[Path]) -> Iterator[Video]:
+    path = Path(name)
+    try:
+        if not path.is_dir():
+            path.stat()
+            yield VideoFile(name, fps)
+            return
+        if path.resolve() in visited:
+            return
+        visited.add(path.resolve())
+        entries = [entry for entry in path.iterdir() if not entry.name.startswith(".")]
+    except OSError as error:
+        failed[name] = f"Cannot read {name}: {error.strerror}."
+        return
+
+    entries.sort(key=lambda entry: natural_order(entry.name))
+    pictures = [entry for entry in entries if entry.suffix.lower() in PICTURES]
+    below: list[Video] = []
+    for entry in entries:
+        if entry.suffix.lower() in VIDEOS or (entry.suffix.lower() not in PICTURES and entry.is_dir()):
+            # Joined as text, so that the name stays as it was typed.
+            below += _walk(os.path.join(name, entry.name), fps, failed, visited)  # noqa: PTH118
+    # A few pictures among videos are thumbnails or a mask, not footage.
+    if len(pictures) > 2 * len(below) + (8 if below else 0):
+        yield FrameFolder(name, pictures, fps)
+    yield from below
