@@ -7,6 +7,7 @@ from .errors import InputError, UsageError, VpcError
 from .version import __version__
 
 if TYPE_CHECKING:
+    from .evaluation.evaluate import evaluate
     from .model.api import Model, fit, load
     from .model.results import Event, Results, Scores
 
@@ -19,12 +20,14 @@ __all__ = [
     "UsageError",
     "VpcError",
     "__version__",
+    "evaluate",
     "fit",
     "load",
 ]
 
 # Imported on first use, so that `vpc --help` does not wait for the runtimes.
 _HOMES = {
+    "evaluate": ".evaluation.evaluate",
     **dict.fromkeys(["Model", "fit", "load"], ".model.api"),
     **dict.fromkeys(["Event", "Results", "Scores"], ".model.results"),
 }

@@ -83,9 +83,7 @@ class ObjectSettings(_Common):
     @property
     def fusion(self) -> WeightedSum:
         local = {"spatial": self.spatial_weight, "temporal": 1 - self.spatial_weight}
-        return WeightedSum(
-            [(self.local_weight, local), (1 - self.local_weight, {"highlevel": 1})], self.power
-        )
+        return WeightedSum([(self.local_weight, local), (1 - self.local_weight, {"highlevel": 1})], self.power)
 
     @property
     def smoothing(self) -> Smoothing:

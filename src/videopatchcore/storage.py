@@ -46,5 +46,10 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", "backslashreplace")
+
+
 def _draft_of(path: Path) -> Path:
     return path.with_name(f".vpc-{secrets.token_hex(6)}.part")

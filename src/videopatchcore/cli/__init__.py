@@ -8,7 +8,7 @@ import typer
 
 from ..errors import UsageError, VpcError
 from ..version import __version__
-from . import models, recordings
+from . import models, recordings, research
 
 app = typer.Typer(
     help="Show it a fixed camera's normal footage, and it says when, where and why something unusual happens.",
@@ -17,8 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (models.fit, recordings.score, models.info):
+for command in (recordings.demo, models.fit, recordings.score, models.learn, models.forget, models.info):
     app.command()(command)
+app.command("eval")(research.evaluate)
+app.command()(research.study)
 
 
 def _print_version(asked: bool) -> None:
@@ -29,9 +31,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: bool = typer.Option(
-        False, "--version", callback=_print_version, is_eager=True, help="Print it."
-    ),
+    version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Print it."),
 ) -> None:
     pass
 

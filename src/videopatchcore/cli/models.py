@@ -1,19 +1,18 @@
 """The commands that make and describe models."""
 
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ..outputs.wording import clock, duration
+from ..outputs.wording import clock, command_line, duration, seconds_in
 from . import options
 
 
 def fit(
-    normal: Annotated[
-        list[str], Argument(metavar="NORMAL...", help="Videos, frame folders, or folders of them.")
-    ],
+    normal: Annotated[list[str], Argument(metavar="NORMAL...", help="Videos, frame folders, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL.vpc", help="Where to write the model.")],
     preset: options.Preset = "realtime",
     encoder: options.Encoder = None,
@@ -29,12 +28,10 @@ def fit(
     """Memorize a camera's normal footage."""
     from ..model import api
     from ..model.file import check_replaceable
-    from ..settings import resolve_settings
 
     settings = options.settings_from(
-        overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
+        preset, overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
     )
-    resolve_settings(preset, settings)
     check_replaceable(output)
     model = api.fit(
         normal,
@@ -50,6 +47,39 @@ def fit(
     print(f"Wrote {output}.", *describe_footage(model.info()), sep="\n")
     if model.failed:
         raise Exit(1)
+
+
+def learn(
+    model: options.ModelFile,
+    videos: Annotated[list[str], Argument(metavar="VIDEO...", help="Footage that is normal too.")],
+    start: Annotated[str, Option("--from", metavar="SECONDS", help="Where it starts; also as M:SS.")] = "0",
+    end: Annotated[str | None, Option("--to", metavar="SECONDS", help="Where it ends.")] = None,
+    fps: options.Fps = None,
+    boxes: options.Boxes = None,
+) -> None:
+    """Teach a model that this footage is normal too."""
+    from ..model import api
+
+    start_s, end_s = seconds_in(start), math.inf if end is None else seconds_in(end)
+    loaded = api.load(model)
+    count = len(loaded.learn(videos, start_s=start_s, end_s=end_s, fps=fps, boxes=boxes, progress=True))
+    loaded.save(model)
+    for source in loaded.state.sources[-count:]:
+        undo = command_line("vpc", "forget", model, str(source.id))
+        print(f"Learned {clock(source.start_s)} to {clock(source.end_s)} of {source.video}. To undo: {undo}")
+
+
+def forget(
+    model: options.ModelFile,
+    sources: Annotated[list[int], Argument(metavar="SOURCE...", help="Numbers from `vpc info`.")],
+) -> None:
+    """Take back what `vpc learn` added."""
+    from ..model import api
+
+    loaded = api.load(model)
+    loaded.forget(*sources)
+    loaded.save(model)
+    print(f"Forgot {', '.join(map(str, sources))}.")
 
 
 def info(model: options.ModelFile, as_json: options.AsJson = False) -> None:
@@ -95,9 +125,5 @@ def describe_footage(about: dict[str, Any]) -> list[str]:
 
 def _plain(value: object) -> str:
     return (
-        ",".join(value)
-        if isinstance(value, list)
-        else f"{value:.4g}"
-        if isinstance(value, float)
-        else str(value)
+        ",".join(value) if isinstance(value, list) else f"{value:.4g}" if isinstance(value, float) else str(value)
     )

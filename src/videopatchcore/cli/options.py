@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -25,9 +25,7 @@ Ignore = Annotated[
 ]
 Fps = Annotated[
     float | None,
-    Option(
-        metavar="RATE", help="The frame rate of frame folders and raw streams. Default: the model's, or 25."
-    ),
+    Option(metavar="RATE", help="The frame rate of frame folders and raw streams. Default: the model's, or 25."),
 ]
 Boxes = Annotated[
     Path | None, Option(metavar="DIR", help="Paper presets: read MOTChallenge boxes instead of detecting.")
@@ -39,11 +37,14 @@ Sensitivity = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def settings_from(overrides: list[str] | None, **named: str | None) -> dict[str, str]:
+def settings_from(preset: str, overrides: list[str] | None, **named: str | None) -> dict[str, Any]:
+    from ..settings import resolve_settings
+
     settings = {name: value for name, value in named.items() if value is not None}
     for override in overrides or []:
         name, equals, value = override.partition("=")
         if not equals:
             raise UsageError(f"--set takes NAME=VALUE, not {override!r}.")
         settings[name.strip().lower().replace("-", "_")] = value.strip()
+    resolve_settings(preset, settings)  # refuses names that would pass for other arguments
     return settings

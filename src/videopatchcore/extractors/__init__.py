@@ -31,9 +31,7 @@ def restore_extractor(
     return extractor
 
 
-def _blank(
-    settings: Settings, mask: Mask, box_files: BoxFiles
-) -> objects.ObjectExtractor | dense.DenseExtractor:
+def _blank(settings: Settings, mask: Mask, box_files: BoxFiles) -> objects.ObjectExtractor | dense.DenseExtractor:
     if isinstance(settings, ObjectSettings):
         return objects.ObjectExtractor(settings, mask, box_files)
     if box_files != BoxFiles():

@@ -79,9 +79,7 @@ class BoxFiles:
             def find_and_save(clip: Clip, key: Frame) -> np.ndarray:
                 boxes = find(clip, key)
                 for x1, y1, x2, y2, confidence in boxes.tolist():
-                    file.write(
-                        f"{key.index + 1},-1,{x1 + 1},{y1 + 1},{x2 - x1},{y2 - y1},{confidence},-1,-1,-1\n"
-                    )
+                    file.write(f"{key.index + 1},-1,{x1 + 1},{y1 + 1},{x2 - x1},{y2 - y1},{confidence},-1,-1,-1\n")
                 return boxes
 
             yield find_and_save

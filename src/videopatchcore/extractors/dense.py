@@ -82,9 +82,7 @@ class DenseExtractor:
             cells = self._cells(job.picture)
             pooled = cells.mean(axis=0) + cells.max(axis=0)
             look = {
-                "appearance": Patches(
-                    (cells - self.learned["mean"]) @ self.learned["whitening"], self._boxes
-                ),
+                "appearance": Patches((cells - self.learned["mean"]) @ self.learned["whitening"], self._boxes),
                 "scene": Patches.of_frame((pooled / self.learned["scene_scale"])[None]),
                 CAMERA: view_of(job.clip.key, self.mask),
             }
@@ -105,9 +103,7 @@ class DenseExtractor:
     def _grid(self, span: int) -> np.ndarray:
         columns, rows = (side // CELL for side in self.encoder.record.size)
         y, x = np.mgrid[: rows - span + 1, : columns - span + 1].reshape(2, -1)
-        return (np.column_stack([x, y, x + span, y + span]) / (columns, rows, columns, rows)).astype(
-            np.float32
-        )
+        return (np.column_stack([x, y, x + span, y + span]) / (columns, rows, columns, rows)).astype(np.float32)
 
     @cached_property
     def _visible(self) -> np.ndarray:

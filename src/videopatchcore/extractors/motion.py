@@ -29,9 +29,7 @@ def speeds(pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarr
     middle = len(pictures) // 2
     if len(pictures) < 3:
         return np.zeros(grid, np.float32)
-    change = np.minimum(
-        cv2.absdiff(pictures[middle], pictures[0]), cv2.absdiff(pictures[middle], pictures[-1])
-    )
+    change = np.minimum(cv2.absdiff(pictures[middle], pictures[0]), cv2.absdiff(pictures[middle], pictures[-1]))
     change = cv2.resize(change, grid[::-1], interpolation=cv2.INTER_AREA)
     rows, columns = np.nonzero(change > CHANGED)
     if not len(rows):

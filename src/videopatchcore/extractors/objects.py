@@ -1,6 +1,8 @@
 """The published extractor: every detected object, encoded in every frame of the clip."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -9,10 +11,10 @@ import numpy as np
 from ..errors import UsageError
 from ..networks.detectors import Detector, load_detector
 from ..networks.encoder import Encoder
-from ..networks.runtime import Array, library_of, to_numpy
+from ..networks.runtime import library_of, to_numpy
 from ..settings import ObjectSettings
 from ..threads import pipelined
-from ..video.clips import Clip, ClipShape
+from ..video.clips import Clip, ClipShape, Span
 from ..video.frame import Frame, Size
 from ..video.mask import Mask
 from ..video.source import Video
@@ -26,15 +28,41 @@ SAMPLE_CLIPS = 8
 SAMPLE_CROPS = 5
 
 
+@dataclass(frozen=True)
+class EncodedClip:
+    span: Span
+    boxes: np.ndarray
+    confidence: np.ndarray
+    spatial: np.ndarray  # this and the next two: (objects, patches, channels)
+    temporal_mean: np.ndarray
+    temporal_max: np.ndarray
+    highlevel: np.ndarray
+    view: Patches
+
+    def local(self, temporal: np.ndarray, least_confidence: float) -> dict[str, Patches]:
+        kept = self.confidence >= least_confidence
+        return {
+            name: Patches(rows[kept].reshape(-1, rows.shape[2]), self.boxes[kept].repeat(rows.shape[1], axis=0))
+            for name, rows in (("spatial", self.spatial), ("temporal", temporal))
+        }
+
+
 class ObjectExtractor:
     encoder: Encoder
 
-    def __init__(self, settings: ObjectSettings, mask: Mask, box_files: BoxFiles) -> None:
+    def __init__(
+        self,
+        settings: ObjectSettings,
+        mask: Mask,
+        box_files: BoxFiles,
+        pool_channels: Callable[[int, int], np.ndarray] = partitions.split_pooling,
+    ) -> None:
         self.mask = mask
         self.shape = ClipShape(settings.clip_frames)
         self.learned: dict[str, np.ndarray] = {}
         self._settings = settings
         self._box_files = box_files
+        self._pool_channels = pool_channels
 
     def prepare(self, sample: Sequence[tuple[Video, Clip]]) -> None:
         def pictures() -> list[np.ndarray]:
@@ -50,19 +78,31 @@ class ObjectExtractor:
         self.encoder = Encoder.prepare(
             settings.encoder, settings.precision, (SIDE, SIDE), pictures, as_published=True
         )
-        available = sum(
-            layer.shape[3] for layer in self.encoder.runtime(np.zeros((1, SIDE, SIDE, 3), np.uint8))
-        )
-        if settings.channels > available:
-            raise UsageError(
-                f"The setting channels cannot be {settings.channels}: the encoder has {available}."
-            )
 
     def observe(self, clips: Iterable[Clip], video: Video) -> Generator[Observation, None, None]:
-        self.encoder.runtime  # noqa: B018 (loaded here, or each worker would load its own)
+        settings = self._settings
+        with closing(self.encode(clips, video)) as encoded:
+            for clip in encoded:
+                shared = {"highlevel": Patches.of_frame(clip.highlevel), CAMERA: clip.view}
+                yield Observation(
+                    clip.span,
+                    clip.local(clip.temporal_mean, settings.memorize_confidence) | shared,
+                    clip.local(clip.temporal_max, settings.infer_confidence) | shared,
+                )
+
+    def encode(self, clips: Iterable[Clip], video: Video) -> Generator[EncodedClip, None, None]:
+        pooling = self._pooling
         with self._box_files.saving(video, self._finder(video)) as find:
             detected = ((clip, find(clip, self._window(clip)[self.shape.frames // 2])) for clip in clips)
-            yield from pipelined(lambda item: self._observe(*item), detected)
+            yield from pipelined(lambda item: self._encode(item[0], item[1], pooling), detected)
+
+    @cached_property
+    def _pooling(self) -> np.ndarray:
+        maps = self.encoder.runtime(np.zeros((1, SIDE, SIDE, 3), np.uint8))
+        available, channels = sum(layer.shape[3] for layer in maps), self._settings.channels
+        if channels > available:
+            raise UsageError(f"The setting channels cannot be {channels}: the encoder has {available}.")
+        return self._pool_channels(available, channels)
 
     @cached_property
     def _detector(self) -> Detector:
@@ -92,58 +132,39 @@ class ObjectExtractor:
         )
         return squares[wanted], confidence[wanted]
 
-    def _observe(self, clip: Clip, detections: np.ndarray) -> Observation:
-        settings, size = self._settings, clip.key.size
+    def _encode(self, clip: Clip, detections: np.ndarray, pooling: np.ndarray) -> EncodedClip:
+        size = clip.key.size
         pictures = [self.mask.paint(frame.rgb(size)) for frame in self._window(clip)]
         squares, confidence = self._objects(detections, size)
-        spatial, temporal_mean, temporal_max = self._local(pictures, squares)
-        boxes = (squares / np.tile(size, 2)).astype(np.float32)
-
+        spatial, temporal_mean, temporal_max = self._local(pictures, squares, pooling)
         whole = self.encoder.runtime(np.stack([cv2.resize(picture, (SIDE, SIDE)) for picture in pictures]))
-        shared = {
-            "highlevel": Patches.of_frame(
-                to_numpy(partitions.highlevel_patches(partitions.global_features(*whole)))
-            ),
-            CAMERA: view_of(clip.key, self.mask),
-        }
-
-        def patches(temporal: np.ndarray, least_confidence: float) -> dict[str, Patches]:
-            kept = confidence >= least_confidence
-            return {
-                name: Patches(
-                    rows[kept].reshape(-1, settings.channels), boxes[kept].repeat(rows.shape[1], axis=0)
-                )
-                for name, rows in (("spatial", spatial), ("temporal", temporal))
-            } | shared
-
-        return Observation(
+        return EncodedClip(
             clip.span,
-            patches(temporal_mean, settings.memorize_confidence),
-            patches(temporal_max, settings.infer_confidence),
+            (squares / np.tile(size, 2)).astype(np.float32),
+            confidence,
+            spatial,
+            temporal_mean,
+            temporal_max,
+            to_numpy(partitions.highlevel_patches(partitions.global_features(*whole))),
+            view_of(clip.key, self.mask),
         )
 
-    def _local(self, pictures: list[np.ndarray], squares: np.ndarray) -> list[np.ndarray]:
-        """Spatial, memorized temporal and queried temporal patches, each (objects, patches, channels)."""
-        frames, channels = len(pictures), self._settings.channels
-        step = max(1, self.encoder.runtime.batch // frames)
-        parts = [[np.zeros((0, count, channels), np.float32) for count in (49, frames - 1, frames - 1)]]
+    def _local(self, pictures: list[np.ndarray], squares: np.ndarray, pooling: np.ndarray) -> list[np.ndarray]:
+        frames, runtime = len(pictures), self.encoder.runtime
+        step = max(1, runtime.batch // frames)
+        parts = [[np.zeros((0, count, pooling.shape[1]), np.float32) for count in (49, frames - 1, frames - 1)]]
         for start in range(0, len(squares), step):
-            crops = [
-                self._crop(picture, box) for box in squares[start : start + step] for picture in pictures
+            crops = np.stack(
+                [self._crop(picture, box) for box in squares[start : start + step] for picture in pictures]
+            )
+            batches = [
+                partitions.local_features(*runtime(crops[first : first + runtime.batch]), pooling)
+                for first in range(0, len(crops), runtime.batch)
             ]
-            features = self._local_features(np.stack(crops))
-            features = features.reshape(-1, frames, *features.shape[1:])
+            features = library_of(batches[0]).concat(batches).reshape(-1, frames, *batches[0].shape[1:])
             pooled = (partitions.spatial_patches(features), *partitions.temporal_patches(features))
             parts.append([to_numpy(rows) for rows in pooled])
         return [np.concatenate(rows) for rows in zip(*parts, strict=True)]
-
-    def _local_features(self, crops: np.ndarray) -> Array:
-        runtime = self.encoder.runtime
-        features = [
-            partitions.local_features(*runtime(crops[start : start + runtime.batch]), self._settings.channels)
-            for start in range(0, len(crops), runtime.batch)
-        ]
-        return library_of(features[0]).concat(features)
 
     def _crop(self, picture: np.ndarray, box: np.ndarray) -> np.ndarray:
         x1, y1, x2, y2 = box

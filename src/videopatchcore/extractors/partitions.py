@@ -10,12 +10,16 @@ import numpy as np
 from ..networks.runtime import Array, beside, library_of
 
 
-def local_features(layer2: Array, layer3: Array, channels: int) -> Array:
-    """(n, h, w, c2) and (n, h/2, w/2, c3) to (n, h, w, channels)."""
+def split_pooling(available: int, channels: int) -> np.ndarray:
+    """The matrix that averages each of `channels` runs of consecutive channels."""
+    return _adaptive_average(available, channels).T
+
+
+def local_features(layer2: Array, layer3: Array, pooling: np.ndarray) -> Array:
+    """(n, h, w, c2) and (n, h/2, w/2, c3) to (n, h, w, c'), where `pooling` is (c2 + c3, c')."""
     side, first = layer2.shape[1], layer2.shape[3]
-    split = _adaptive_average(first + layer3.shape[3], channels).T
-    # Split pooling goes first, which leaves a fraction of the data for the rest.
-    return _smooth(_mix(layer2, split[:first]), side) + _smooth(_mix(layer3, split[first:]), side)
+    # Channels are pooled first, which leaves a fraction of the data for the rest.
+    return _smooth(_mix(layer2, pooling[:first]), side) + _smooth(_mix(layer3, pooling[first:]), side)
 
 
 def spatial_patches(features: Array) -> Array:

@@ -37,14 +37,15 @@ class Bank:
     def _norms(self) -> np.ndarray:
         return squared_norms(self.vectors)
 
-    def distance(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> float:
-        """The largest of the queries' nearest distances, as if the `hidden` rows were not there."""
+    def farthest(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> tuple[int | None, float]:
+        """The query with the largest nearest distance, and that distance, without the `hidden` rows."""
         if not len(queries):
-            return 0.0
+            return None, 0.0
         if not len(self) or (hidden is not None and hidden.all()):
-            return float(self._lengths(queries).max())
+            lengths = self._lengths(queries)
+            return int(lengths.argmax()), float(lengths.max())
         norms = self._norms if hidden is None else np.where(hidden, np.float32(np.inf), self._norms)
-        return farthest(queries, self.vectors, norms)[1]
+        return farthest(queries, self.vectors, norms)
 
     def distances(self, queries: np.ndarray) -> np.ndarray:
         if not len(queries) or not len(self):

@@ -1,5 +1,7 @@
 """The greedy k-centre coreset: again and again, the row farthest from those chosen so far."""
 
+import bisect
+
 import numpy as np
 
 from .search import nearest_squared, squared_norms
@@ -69,3 +71,14 @@ def _pick(points: np.ndarray, bounds: np.ndarray, bar: float, most: int) -> list
         picks.append(pick)
         np.minimum(bounds, between[pick], out=bounds)
     return picks
+
+
+def covering_prefix(ordered: np.ndarray, radius: float) -> int:
+    """How many rows of a greedy order it takes until the next is within `radius` of one before it."""
+    norms = squared_norms(ordered)
+    return bisect.bisect_left(
+        range(len(ordered)),
+        True,
+        lo=min(1, len(ordered)),
+        key=lambda size: nearest_squared(ordered[size : size + 1], ordered[:size], norms[:size])[0] <= radius**2,
+    )

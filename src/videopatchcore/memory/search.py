@@ -68,8 +68,6 @@ def _tiled(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray) -> np.ndarr
                 tile = rows[top : top + height] @ doubled.T
                 tile += norms[top : top + height, None]
             else:
-                tile = np.add(
-                    (rows[top : top + height] @ doubled.T).T, norms[top : top + height], order="C"
-                ).T
+                tile = np.add((rows[top : top + height] @ doubled.T).T, norms[top : top + height], order="C").T
             np.minimum(part, tile.min(axis=0), out=part)
     return np.maximum(best + squared_norms(queries), 0)

@@ -1,27 +1,29 @@
 """`fit`, `load` and the `Model` that they give."""
 
+import functools
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, UsageError
+from ..errors import InputError, UsageError, VpcError
 from ..extractors.boxes import BoxFiles
 from ..progress import progress_bar
 from ..settings import DEFAULT_PRESET, resolve_settings
 from ..video.frame import Gap
 from ..video.inputs import Footage, PathLike, find_videos, total_duration_s
 from ..video.mask import Region
-from .file import digest_of, read_model, write_model
+from .file import check_replaceable, digest_of, locked, read_model, write_model
 from .fitting import fit_state
 from .judging import judge
+from .learning import study, with_lesson, without_sources
 from .reading import observe
 from .results import Event, Failure, Results, Scores, Update
-from .state import State
+from .state import Source, State
 
 log = logging.getLogger("videopatchcore")
 
@@ -32,6 +34,8 @@ class Model:
     def __init__(self, state: State, failed: Sequence[Failure] = ()) -> None:
         self.state = state
         self.failed = list(failed)  # the inputs that `fit` had to leave out
+        self._home: Path | None = None
+        self._unsaved: list[Callable[[State], State]] = []
 
     @cached_property
     def digest(self) -> str:
@@ -96,9 +100,7 @@ class Model:
         box_files.check(videos)
         extractor = self.state.extractor(box_files)
         yield from (Failure(*item) for item in failed.items())
-        with progress_bar(
-            "Scoring", total_duration_s(videos) if progress else None, shown=progress
-        ) as advance:
+        with progress_bar("Scoring", total_duration_s(videos) if progress else None, shown=progress) as advance:
             for video in videos:
                 gaps: list[Gap] = []
                 failures: list[InputError] = []
@@ -113,9 +115,63 @@ class Model:
                 yield from gaps
                 yield from (Failure(video.name, str(error)) for error in failures)
 
+    def learn(
+        self,
+        footage: Footage,
+        *,
+        start_s: float = 0.0,
+        end_s: float = math.inf,
+        fps: float | None = None,
+        boxes: PathLike | None = None,
+        progress: bool = False,
+    ) -> list[Source]:
+        """Take `footage`, or a stretch of each video in it, as normal too. The threshold stays as it is.
+
+        Nothing is learned unless all of it can be. Call `save` to keep it.
+        """
+        if not 0 <= start_s < end_s:
+            raise UsageError(
+                f"A stretch must start at 0 s or later and end after it starts, not {start_s} to {end_s}."
+            )
+        videos, failed = find_videos(footage, fps, self.fps)
+        if failed:
+            raise InputError(" ".join(failed.values()))
+        box_files = BoxFiles.of(boxes, None)
+        box_files.check(videos)
+        total_s = total_duration_s(videos) if end_s == math.inf else len(videos) * (end_s - start_s)
+        with progress_bar("Learning", total_s, shown=progress) as advance:
+            lessons = [study(self.state, video, (start_s, end_s), box_files, advance) for video in videos]
+        self._change(lambda state: functools.reduce(with_lesson, lessons, state))
+        return self.state.sources[-len(lessons) :]
+
+    def forget(self, *sources: int) -> None:
+        """Remove learned sources by their ids. Call `save` to keep it."""
+        gone = [source for source in self.state.sources if source.id in sources]
+        without_sources(self.state, sources)
+        # By identity and not by id: in the file, another process may have given the ids to its own sources.
+        self._change(lambda state: without_sources(state, [s.id for s in state.sources if _same(s, gone)]))
+
+    def _change(self, change: Callable[[State], State]) -> None:
+        self.state = change(self.state)
+        self._unsaved.append(change)
+        self.__dict__.pop("digest", None)
+
     def save(self, path: PathLike) -> None:
-        """Write the model in one step: an earlier file stays whole if this fails."""
-        write_model(self.state, Path(path))
+        """Write the model in one step: an earlier file stays whole if this fails.
+
+        Saving back to where the model came from keeps what others have taught that file since.
+        """
+        path = Path(path)
+        check_replaceable(path)
+        with locked(path) if path.exists() else nullcontext():
+            if self._unsaved and path.resolve() == self._home and path.exists():
+                stored, _ = read_model(path)
+                if stored.calibration != self.state.calibration:
+                    raise VpcError(f"{path} was fitted again in the meantime: load it, and repeat the change.")
+                self.state = functools.reduce(lambda state, change: change(state), self._unsaved, stored)
+                self.__dict__.pop("digest", None)
+            write_model(self.state, path)
+        self._home, self._unsaved = path.resolve(), []
 
     def info(self) -> dict[str, Any]:
         """What `vpc info --json` prints."""
@@ -166,7 +222,7 @@ def fit(
 def load(path: PathLike) -> Model:
     state, digest = read_model(Path(path))
     model = Model(state)
-    model.digest = digest
+    model.digest, model._home = digest, Path(path).resolve()
     return model
 
 
@@ -174,6 +230,10 @@ def threshold_for(sensitivity: float) -> float:
     if not (math.isfinite(sensitivity) and 0.01 <= sensitivity <= 100):
         raise UsageError(f"The sensitivity must be between 0.01 and 100, not {sensitivity}.")
     return 1 / sensitivity
+
+
+def _same(source: Source, others: Sequence[Source]) -> bool:
+    return any(replace(other, id=source.id) == source for other in others)
 
 
 def _until_failure(observations: Iterator[Any], failures: list[InputError]) -> Iterator[Any]:

@@ -14,7 +14,9 @@ from .state import State
 NEARLY_AS_HIGH = 0.7
 
 
-def explain(video: str, episode: Episode, peak: Observation, cause: str, state: State, scale: Scale) -> Event:
+def explain(
+    video: str, episode: Episode, peak: Observation, cause: str, track: np.ndarray, state: State, scale: Scale
+) -> Event:
     heat, nearest = {}, None
     for column, (name, bank) in enumerate(state.banks.items()):
         patches = peak.query[name]
@@ -26,12 +28,8 @@ def explain(video: str, episode: Episode, peak: Observation, cause: str, state: 
             if row is not None:
                 source = state.source(int(bank.sources[row]))
                 x1, y1, x2, y2 = (round(value, 4) for value in bank.boxes[row].tolist())
-                nearest = Nearest(
-                    source.id, source.video, round(float(bank.times_s[row]), 3), (x1, y1, x2, y2)
-                )
-    left, top, right, bottom = (
-        (_hottest(heat[cause]) * np.tile(peak.span.size, 2)).round().astype(int).tolist()
-    )
+                nearest = Nearest(source.id, source.video, round(float(bank.times_s[row]), 3), (x1, y1, x2, y2))
+    left, top, right, bottom = (_hottest(heat[cause]) * np.tile(peak.span.size, 2)).round().astype(int).tolist()
     return Event(
         video,
         **asdict(episode),
@@ -41,6 +39,7 @@ def explain(video: str, episode: Episode, peak: Observation, cause: str, state: 
         cause=cause,
         nearest=nearest,
         heat=heat,
+        track=track,
     )
 
 

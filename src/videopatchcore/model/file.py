@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+from filelock import FileLock
 from pydantic import BaseModel, Field
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
@@ -50,7 +53,6 @@ def check_replaceable(path: Path) -> None:
 
 def write_model(state: State, path: Path) -> None:
     header, tensors = _pack(state)
-    check_replaceable(path)
     try:
         with replacing(path) as draft:
             draft.touch()
@@ -59,6 +61,14 @@ def write_model(state: State, path: Path) -> None:
             draft.chmod(mode)
     except (OSError, SafetensorError) as error:
         raise VpcError(f"Cannot write {path}: {error}.") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Held from reading a model to writing it back, so that two updates at once lose nothing."""
+    path = path.resolve()
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        yield
 
 
 def read_model(path: Path) -> tuple[State, str]:

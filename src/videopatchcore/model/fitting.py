@@ -16,13 +16,12 @@ from ..scoring.calibration import calibrate
 from ..settings import Settings
 from ..storage import cache_folder
 from ..video.file import spool
-from ..video.frame import Gap
 from ..video.inputs import total_duration_s
 from ..video.mask import Mask, Region
 from ..video.source import Video
 from .holdout import Holdout
 from .memorizing import memorize, new_builders
-from .reading import check_aspect, observe
+from .reading import check_aspect, observe, warn_of_gap
 from .state import Source, State, View, bank_names
 
 log = logging.getLogger("videopatchcore")
@@ -111,10 +110,6 @@ def _fit_video(
         source = memorize(video, number, observations, builders, on_clip)
     holdout.end_run(number, fingerprint)
     return source, {name: builder.part() for name, builder in builders.items()}
-
-
-def warn_of_gap(gap: Gap) -> None:
-    log.warning("%s: %.1f s to %.1f s was not seen (%s).", gap.video, gap.start_s, gap.end_s, gap.reason)
 
 
 def _usable(videos: Sequence[Video], failed: dict[str, str]) -> tuple[list[Video], View]:

@@ -73,15 +73,12 @@ class Holdout:
             rows = []
             with stored.file.open("rb") as file:
                 for span in stored.spans:
-                    rows.append(
-                        [distance(banks[name], np.load(file), stored.source, span) for name in self._names]
-                    )
+                    rows.append([distance(banks[name], np.load(file), stored.source, span) for name in self._names])
             return Run(stored.source, stored.spans, np.array(rows))
 
         def distance(bank: Bank, queries: np.ndarray, source: int, span: Span) -> float:
-            return bank.distance(
-                queries, (bank.sources == source) & (np.abs(bank.times_s - span.start_s) < apart_s)
-            )
+            near = (bank.sources == source) & (np.abs(bank.times_s - span.start_s) < apart_s)
+            return bank.farthest(queries, near)[1]
 
         for run in pipelined(distances, sorted(self._kept, key=lambda s: (s.source, s.spans[0].start_s))):
             advance(sum(span.duration_s for span in run.spans))

@@ -24,15 +24,12 @@ def memorize(
     observations: Iterable[Observation],
     builders: dict[str, BankBuilder],
     on_clip: Callable[[Observation], None],
-    *,
-    learning: bool = False,
 ) -> Source:
-    """Learning keeps the patches as they are queried: under mismatched pooling nothing else would match."""
     first = last = None
     frames, seconds = 0, 0.0
     previous: dict[str, Patches] = {}
     for seen in observations:
-        patches = seen.query if learning else seen.memorize
+        patches = seen.memorize
         time_s = float(seen.span.times_s[seen.span.key])
         for name, builder in builders.items():
             if patches[name] is not previous.get(name):
@@ -45,7 +42,7 @@ def memorize(
         raise InputError(f"{video.name} has no frames in the stretch that was asked for.")
     return Source(
         source_id,
-        "learned" if learning else "fit",
+        "fit",
         video.name,
         str(video.path.resolve()) if video.path else None,
         video.fingerprint(),

@@ -1,13 +1,16 @@
 """The first half of the engine, which fitting, learning and scoring share: a video to observations."""
 
+import logging
 from collections.abc import Generator, Iterator, Sequence
 
 from ..errors import InputError
 from ..extractors.patches import Extractor, Observation
 from ..video.clips import cut_clips
-from ..video.frame import Frame
+from ..video.frame import Frame, Gap
 from ..video.source import EVERYTHING, OnGap, Stretch, Video
 from .state import View
+
+log = logging.getLogger("videopatchcore")
 
 ASPECT_TOLERANCE = 0.05
 
@@ -21,6 +24,10 @@ def observe(
             yield frame
 
     return extractor.observe(cut_clips(frames(), extractor.shape), video)
+
+
+def warn_of_gap(gap: Gap) -> None:
+    log.warning("%s: %.1f s to %.1f s was not seen (%s).", gap.video, gap.start_s, gap.end_s, gap.reason)
 
 
 def check_aspect(video: Video, frame: Frame, view: View) -> None:

@@ -66,6 +66,8 @@ class Event:
     cause: str
     nearest: Nearest | None
     heat: dict[str, Heat] = field(repr=False, compare=False)
+    # Where to look as it unfolds: rows of start_s, end_s and a box in fractions of the frame.
+    track: np.ndarray = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)

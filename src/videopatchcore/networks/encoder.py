@@ -88,8 +88,7 @@ class Encoder:
         record = self.record
         kind = "own" if record.preprocessing == "own" else "bgr"
         path = (
-            cache_folder()
-            / f"{record.sha256[:24]}-{kind}-{record.size[0]}x{record.size[1]}-{EXPORT_VERSION}.onnx"
+            cache_folder() / f"{record.sha256[:24]}-{kind}-{record.size[0]}x{record.size[1]}-{EXPORT_VERSION}.onnx"
         )
         if not path.exists():
             with replacing(path) as draft:

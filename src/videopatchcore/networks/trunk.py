@@ -58,9 +58,7 @@ def _stages(weights: Weights) -> torch.nn.Module:
     except RuntimeError as error:
         raise UsageError(f"timm has no model {name!r} that gives feature maps.") from error
     if 8 not in strides or 16 not in strides:
-        raise UsageError(
-            f"The encoder must have maps of stride 8 and 16, but {name} has {sorted(set(strides))}."
-        )
+        raise UsageError(f"The encoder must have maps of stride 8 and 16, but {name} has {sorted(set(strides))}.")
     try:
         return timm.create_model(
             name,

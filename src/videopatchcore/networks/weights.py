@@ -46,9 +46,7 @@ def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
     revision = revision or PINNED.get(repository)
     try:
         cached = try_to_load_from_cache(repository, name, revision=revision)
-        return Path(
-            cached if isinstance(cached, str) else hf_hub_download(repository, name, revision=revision)
-        )
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
         raise VpcError(
             f"Cannot download {name} of {repository} from huggingface.co ({type(error).__name__}): check the "

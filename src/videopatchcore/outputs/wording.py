@@ -1,4 +1,36 @@
-"""Times and causes as people say them."""
+"""Times, causes and commands as people read and type them."""
+
+import os
+import re
+import shlex
+
+from ..errors import UsageError
+
+# For each memory: a headline, and what it means.
+CAUSES = {
+    "appearance": ("Unfamiliar sight", "Something here looks like nothing in the normal footage."),
+    "motion": ("Unusual speed", "Something moves faster than things normally do in this part of the picture."),
+    "scene": ("Unusual scene", "The picture as a whole is unlike the normal footage."),
+    "spatial": ("Unfamiliar object", "An object looks like none in the normal footage."),
+    "temporal": ("Unusual movement", "An object moves unlike any in the normal footage."),
+    "highlevel": ("Unusual scene", "The picture as a whole is unlike the normal footage."),
+    "camera": (
+        "Camera changed",
+        "The camera is covered, blinded or moved, or this is another camera. Nothing else can be judged meanwhile.",
+    ),
+}
+
+
+def command_line(*words: str | os.PathLike[str]) -> str:
+    """For a POSIX shell. Paths are made absolute, so that it runs anywhere and none is taken for an option."""
+    return shlex.join(word if isinstance(word, str) else os.path.abspath(word) for word in words)  # noqa: PTH100
+
+
+def seconds_in(text: str) -> float:
+    """From "75.5", "1:15.5" or "0:01:15.5"."""
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text.strip()):
+        raise UsageError(f"{text!r} is not a time: write seconds, M:SS or H:MM:SS.")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
 
 
 def clock(seconds: float) -> str:

@@ -42,6 +42,7 @@ class Moment:
 class Calibration:
     centres: list[float]
     gains: list[float]
+    usual_distances: list[float]
     threshold: float
     view_limit: float
     held_out_s: float
@@ -90,6 +91,7 @@ def calibrate(settings: Settings, runs: Sequence[Run]) -> Calibration:
     return Calibration(
         fusion.centres.tolist(),
         fusion.gains.tolist(),
+        np.median(distances, axis=0).tolist(),
         threshold,
         float(np.clip(1.5 * np.quantile(distances[:, -1], QUANTILE), *VIEW_LIMITS)),
         sum(span.duration_s for run in runs for span in run.spans),

@@ -45,9 +45,7 @@ def smooth(
             edges = np.append(span.times_s, span.end_s)
         known.append(np.concatenate([edges[[0, -1]], values]))
         # Just inside each frame, so that its own clip counts even when nothing ahead does.
-        waiting.append(
-            (span, edges[:-1] + np.diff(edges) * (0.5 if smoothing.unit == "frames" else 0.01), rider)
-        )
+        waiting.append((span, edges[:-1] + np.diff(edges) * (0.5 if smoothing.unit == "frames" else 0.01), rider))
         while waiting and waiting[0][1][-1] + ahead <= edges[-1]:
             yield finish()
     while waiting:

@@ -29,12 +29,13 @@ class VideoFile:
         with self._open() as decoder:
             return decoder.duration_s
 
+    def frame_count(self) -> int:
+        return max(frame.index for frame in self.frames()) + 1
+
     def fingerprint(self) -> str:
         return fingerprint_files([self._file])
 
-    def frames(
-        self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap
-    ) -> Iterator[Frame]:
+    def frames(self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap) -> Iterator[Frame]:
         def report(gap: Gap) -> None:
             if any(gap.start_s < end_s and start_s < gap.end_s for start_s, end_s in stretches):
                 on_gap(gap)

@@ -15,9 +15,11 @@ from .file import VideoFile
 from .source import Arrays, FrameFolder, Video
 
 PathLike = str | os.PathLike[str]
-Footage = PathLike | Iterable[PathLike] | Iterable[np.ndarray]
+Footage = PathLike | Iterable[PathLike] | Iterable[np.ndarray] | Iterable[Video]
 
 DEFAULT_FPS = 25.0
+# Folders with this file in them hold results, which a search for footage passes over.
+OURS = ".vpc-results"
 PICTURES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff"}
 VIDEOS = {
     *(".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v"),
@@ -40,6 +42,8 @@ def find_videos(
     if first is None:
         raise UsageError("No footage was given.")
     items = itertools.chain([first], items)
+    if isinstance(first, Video):
+        return list(cast(Iterable[Video], items)), {}
     if not isinstance(first, str | os.PathLike):
         if fps is None:
             raise UsageError("Arrays carry no frame rate: pass fps.")
@@ -76,6 +80,10 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
+def _is_open_folder(path: Path) -> bool:
+    return path.is_dir() and not os.path.exists(path / OURS)  # noqa: PTH110 (it must not raise)
+
+
 def _walk(name: str, fps: float, failed: dict[str, str], visited: set[Path]) -> Iterator[Video]:
     path = Path(name)
     try:
@@ -95,7 +103,7 @@ def _walk(name: str, fps: float, failed: dict[str, str], visited: set[Path]) -> 
     pictures = [entry for entry in entries if entry.suffix.lower() in PICTURES]
     below: list[Video] = []
     for entry in entries:
-        if entry.suffix.lower() in VIDEOS or (entry.suffix.lower() not in PICTURES and entry.is_dir()):
+        if entry.suffix.lower() in VIDEOS or (entry.suffix.lower() not in PICTURES and _is_open_folder(entry)):
             # Joined as text, so that the name stays as it was typed.
             below += _walk(os.path.join(name, entry.name), fps, failed, visited)  # noqa: PTH118
     # A few pictures among videos are thumbnails or a mask, not footage.

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import av
 import cv2
@@ -23,6 +23,7 @@ def ignore_gap(gap: Gap) -> None:
     pass
 
 
+@runtime_checkable
 class Video(Protocol):
     name: str  # as the user gave it
     path: Path | None
@@ -30,12 +31,13 @@ class Video(Protocol):
     def duration_s(self) -> float | None:
         """An estimate that needs no decoding."""
 
+    def frame_count(self) -> int:
+        """Exact, which can mean decoding all of it."""
+
     def fingerprint(self) -> str:
         """Tells this footage from other footage, wherever it is stored."""
 
-    def frames(
-        self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap
-    ) -> Iterator[Frame]:
+    def frames(self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap) -> Iterator[Frame]:
         """The frames inside `stretches`, which are in order."""
 
 
@@ -62,12 +64,13 @@ class FrameFolder:
     def duration_s(self) -> float:
         return len(self._pictures) / self._fps
 
+    def frame_count(self) -> int:
+        return len(self._pictures)
+
     def fingerprint(self) -> str:
         return fingerprint_files(self._pictures)
 
-    def frames(
-        self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap
-    ) -> Iterator[Frame]:
+    def frames(self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap) -> Iterator[Frame]:
         step, last = 1 / self._fps, -1
         unreadable = 0
         for start_s, end_s in stretches:
@@ -104,12 +107,13 @@ class Arrays:
     def duration_s(self) -> None:
         return None
 
+    def frame_count(self) -> int:
+        return sum(1 for _ in self._pictures)
+
     def fingerprint(self) -> str:
         return ""
 
-    def frames(
-        self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap
-    ) -> Iterator[Frame]:
+    def frames(self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap) -> Iterator[Frame]:
         for index, picture in enumerate(self._pictures):
             time_s = index / self._fps
             if time_s >= stretches[-1][1]:
@@ -121,12 +125,9 @@ class Arrays:
 def _wrap(name: str, picture: np.ndarray) -> av.VideoFrame:
     if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3 or not picture.size:
         raise InputError(
-            f"{name}: a frame must be a height x width x 3 array of uint8, "
-            f"not {picture.shape} of {picture.dtype}."
+            f"{name}: a frame must be a height x width x 3 array of uint8, not {picture.shape} of {picture.dtype}."
         )
     if picture.size > 3 * MAX_PIXELS:
-        raise InputError(
-            f"{name}: a picture of {picture.shape[1]} x {picture.shape[0]} is above 8192 x 8192."
-        )
+        raise InputError(f"{name}: a picture of {picture.shape[1]} x {picture.shape[0]} is above 8192 x 8192.")
     # A copy, because callers reuse their buffers.
     return av.VideoFrame.from_numpy_buffer(np.array(picture, order="C"), "rgb24")

@@ -1,0 +1,1 @@
+"""The published method in plain PyTorch: the tests' oracle and the benchmarks' baseline."""

@@ -1,0 +1,91 @@
+"""Adding "this is normal too" to a model, and taking it back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import UsageError
+from ..extractors.boxes import BoxFiles
+from ..extractors.patches import Observation, Patches
+from ..memory.bank import Bank
+from ..memory.coreset import covering_prefix
+from ..progress import Advance
+from ..settings import Capacity
+from ..video.source import Stretch, Video
+from .memorizing import memorize, new_builders
+from .reading import observe, warn_of_gap
+from .state import Source, State
+
+# Smoothing carries a clip's score this far, so a stretch is learned with that much on either side.
+PADDING_S = 0.5
+MOST_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    source: Source
+    rows: dict[str, Bank]
+
+
+def study(state: State, video: Video, stretch: Stretch, box_files: BoxFiles, advance: Advance) -> Lesson:
+    """The fewest rows that make the stretch as unremarkable as normal footage usually is.
+
+    Other lessons are not counted on, so that each can be forgotten without undoing another.
+    """
+    fitted = [source.id for source in state.sources if source.kind == "fit"]
+    banks = {name: bank[np.isin(bank.sources, fitted)] for name, bank in state.banks.items()}
+    usual = dict(zip(banks, state.calibration.usual_distances, strict=True))
+
+    def unexplained(observations: Iterable[Observation]) -> Iterator[Observation]:
+        previous: Observation | None = None
+        novel: dict[str, Patches] = {}
+        for seen in observations:
+            if seen.span.end_s <= stretch[0] - PADDING_S or seen.span.start_s >= stretch[1] + PADDING_S:
+                continue
+            # Queries are what is kept: under mismatched pooling nothing else would match them.
+            for name, patches in seen.query.items():
+                if previous is None or patches is not previous.query[name]:
+                    novel = novel | {name: patches[banks[name].distances(patches.vectors) > usual[name]]}
+            previous = seen
+            yield replace(seen, memorize=novel)
+
+    extractor = state.extractor(box_files)
+    # Read a little further still, so that the clips at both ends are cut just as scoring cuts them.
+    wider = [(max(0.0, stretch[0] - PADDING_S - 1), stretch[1] + PADDING_S + 1)]
+    builders = new_builders(state.settings, Capacity(rows=MOST_ROWS))
+    with closing(observe(video, extractor, state.view, warn_of_gap, wider)) as observations:
+        source = memorize(video, 0, unexplained(observations), builders, lambda seen: advance(seen.span.duration_s))
+    if source.end_s <= stretch[0]:
+        raise UsageError(f"{video.name} ends at {source.end_s:.1f} s, before the stretch begins.")
+    rows = {name: builder.bank() for name, builder in builders.items()}
+    return Lesson(
+        replace(
+            source, kind="learned", start_s=max(source.start_s, stretch[0]), end_s=min(source.end_s, stretch[1])
+        ),
+        {name: bank[np.arange(covering_prefix(bank.vectors, usual[name]))] for name, bank in rows.items()},
+    )
+
+
+def with_lesson(state: State, lesson: Lesson) -> State:
+    """The lesson becomes the last source."""
+    source = replace(lesson.source, id=max(source.id for source in state.sources) + 1)
+    banks = {
+        name: Bank.join([state.banks[name], replace(rows, sources=np.full(len(rows), source.id, np.int32))])
+        for name, rows in lesson.rows.items()
+    }
+    return replace(state, banks=banks, sources=[*state.sources, source])
+
+
+def without_sources(state: State, ids: Sequence[int]) -> State:
+    learned = [source.id for source in state.sources if source.kind == "learned"]
+    for id in ids:
+        if id not in learned:
+            choices = ", ".join(map(str, learned)) or "none"
+            raise UsageError(f"{id} is not a learned source of this model. It has: {choices}.")
+    return replace(
+        state,
+        banks={name: bank[~np.isin(bank.sources, ids)] for name, bank in state.banks.items()},
+        sources=[source for source in state.sources if source.id not in ids],
+    )

@@ -1,0 +1,118 @@
+"""Each event's clip and pictures. A video is read once for all of its events."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...errors import InputError
+from ...extractors.patches import WHOLE_FRAME
+from ...model.results import Event
+from ...model.state import Source, State
+from ...threads import spread
+from ...video.frame import Frame
+from ...video.inputs import find_videos
+from ...video.source import Stretch, Video
+from ...video.writing import video_writer
+from ..drawing import close_up, mark, region_at, shown_size, with_heat
+
+LEAD_IN_S = 2.0
+LONGEST_CLIP_S = 10.0
+CLIP_FPS = 15
+
+
+def clip_stretch(event: Event) -> Stretch:
+    """From just before the start or, in a long event, around the peak."""
+    start_s = max(0.0, max(event.start_s, event.peak_s - 0.6 * LONGEST_CLIP_S) - LEAD_IN_S)
+    return start_s, min(max(event.end_s, event.peak_s) + 1, start_s + LONGEST_CLIP_S)
+
+
+class Media:
+    """Files are named by the event's number, never by anything that the user named."""
+
+    def __init__(self, folder: Path, state: State, threshold: float) -> None:
+        self._folder = folder
+        self._state = state
+        self._threshold = threshold
+        self._reach: dict[int, float] = {}
+
+    def write(self, events: Sequence[Event], videos: Sequence[Video]) -> None:
+        self._folder.mkdir()
+        by_video, by_source = defaultdict(list), defaultdict(list)
+        for number, event in enumerate(events, 1):
+            by_video[event.video].append((number, event))
+            if event.nearest:
+                by_source[event.nearest.source].append((number, event))
+        spread(lambda video: self._of_video(video, by_video[video.name]), [v for v in videos if v.name in by_video])
+        spread(lambda id: self._of_source(self._state.source(id), by_source[id]), list(by_source))
+
+    def _of_video(self, video: Video, events: list[tuple[int, Event]]) -> None:
+        coming = deque(sorted(events, key=lambda item: clip_stretch(item[1])))
+        recording: dict[int, _Recording] = {}
+        # A video that failed midway fails here too, and the page does without what lies beyond.
+        with ExitStack() as stack, suppress(InputError):
+            stack.callback(lambda: [clip.close() for clip in recording.values()])
+            for frame in video.frames([clip_stretch(event) for _, event in coming]):
+                while coming and clip_stretch(coming[0][1])[0] <= frame.time_s + 1e-6:
+                    number, event = coming.popleft()
+                    recording[number] = _Recording(event, self._folder / f"{number}.mp4", frame)
+                for number, clip in list(recording.items()):
+                    if frame.time_s >= clip.stretch[1]:
+                        recording.pop(number).close()
+                        continue
+                    clip.add(frame)
+                    if number not in self._reach and frame.time_s + frame.duration_s / 2 > clip.event.peak_s:
+                        self._pictures(number, clip.event, frame)
+
+    def _pictures(self, number: int, event: Event, frame: Frame) -> None:
+        box = event.box / np.tile(frame.size, 2)
+        self._save(f"{number}-thumb", mark(frame.rgb(shown_size(frame, 240)), box))
+        local = [heat for heat in event.heat.values() if not np.array_equal(heat.boxes, WHOLE_FRAME)]
+        self._save(f"{number}-heat", with_heat(frame.rgb(shown_size(frame, 800)), local, self._threshold))
+        self._reach[number] = max(0.22, 1.4 * max((box[2] - box[0]) * frame.aspect, box[3] - box[1]))
+        self._save(f"{number}-region", close_up(frame, box, self._reach[number]))
+
+    def _of_source(self, source: Source, events: list[tuple[int, Event]]) -> None:
+        wanted = deque(
+            sorted((e.nearest.time_s, n, e.nearest.box) for n, e in events if e.nearest and n in self._reach)
+        )
+        with suppress(InputError, OSError):
+            videos, _ = find_videos(source.path, None, source.fps) if source.path and wanted else ([], {})
+            # Another recording under the same name would be shown as evidence for something that it is not.
+            if not videos or videos[0].fingerprint() != source.fingerprint:
+                return
+            for frame in videos[0].frames([(max(0, time_s - 0.01), time_s + 0.5) for time_s, _, _ in wanted]):
+                while wanted and wanted[0][0] - 0.01 <= frame.time_s:
+                    _, number, box = wanted.popleft()
+                    self._save(f"{number}-normal", close_up(frame, np.array(box), self._reach[number]))
+                if not wanted:
+                    break
+
+    def _save(self, name: str, picture: np.ndarray) -> None:
+        _, encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+        (self._folder / f"{name}.jpg").write_bytes(encoded.tobytes())
+
+
+class _Recording:
+    def __init__(self, event: Event, path: Path, first: Frame) -> None:
+        self.event = event
+        self.stretch = clip_stretch(event)
+        self._size = shown_size(first, 800)
+        self._stack = ExitStack()
+        self._write = self._stack.enter_context(video_writer(path, self._size, CLIP_FPS))
+        self._written_s = -1.0
+
+    def add(self, frame: Frame) -> None:
+        if frame.time_s - self._written_s < 0.9 / CLIP_FPS:
+            return
+        picture = frame.rgb(self._size)
+        if (box := region_at(self.event, frame.time_s, self.event.box / np.tile(frame.size, 2))) is not None:
+            mark(picture, box)
+        self._write(picture, max(0.0, frame.time_s - self.stretch[0]))
+        self._written_s = frame.time_s
+
+    def close(self) -> None:
+        self._stack.close()

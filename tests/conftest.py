@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import hypothesis
+import numpy as np
+import pytest
+
+import videopatchcore as vpc
+from videopatchcore.demo import scene
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+SMALL_ENCODER = "resnet18.a1_in1k"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the labelled footage in ../shared")
+    return SHARED
+
+
+def run(*arguments, status=0, **options):
+    done = subprocess.run(
+        [sys.executable, "-m", "videopatchcore", *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def events_in(folder):
+    return json.loads((folder / "events.json").read_text())["events"]
+
+
+def decode(path):
+    with av.open(str(path)) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+
+
+def encode(path, pictures, fps=25, codec="libx264", pix_fmt="yuv420p", options=None, **container_options):
+    with av.open(f"file:{path}", "w", **container_options) as container:
+        stream = container.add_stream(codec, fps)
+        stream.pix_fmt = pix_fmt
+        stream.options = options or ({"preset": "veryfast", "crf": "20", "g": "25"} if codec == "libx264" else {})
+        for index, picture in enumerate(pictures):
+            if index == 0:
+                stream.height, stream.width = picture.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder that `vpc demo` fills, with the real default encoder."""
+    folder = tmp_path_factory.mktemp("demo")
+    run("demo", "-o", folder)
+    return folder
+
+
+@pytest.fixture
+def model(demo):
+    return vpc.load(demo / "demo.vpc")
+
+
+@pytest.fixture(scope="session")
+def incidents(demo):
+    return demo / "demo-incidents.mp4"
+
+
+@pytest.fixture(scope="session")
+def results(demo, incidents):
+    return vpc.load(demo / "demo.vpc").score(incidents)
+
+
+@pytest.fixture(scope="session")
+def van(tmp_path_factory):
+    """Six seconds, in which the van shows from about 2.5 s on."""
+    pictures = list(scene.render(8, seed=2, incidents=True))[50:]
+    return encode(tmp_path_factory.mktemp("van") / "van.mp4", pictures)
+
+
+@pytest.fixture(scope="session")
+def paper(tmp_path_factory):
+    """A small model of the published method, with footage and boxes: one box, around where the van comes."""
+    folder = tmp_path_factory.mktemp("paper")
+    encode(folder / "normal.mp4", scene.render(20, seed=1, fps=5), fps=5)
+    encode(folder / "van.mp4", scene.render(14, seed=2, incidents=True, fps=5), fps=5)
+    for name in ("normal", "van"):
+        rows = [f"{frame},-1,40,180,80,70,0.9,-1,-1,-1\n" for frame in range(1, 101)]
+        (folder / f"{name}.txt").write_text("".join(rows))
+    run(
+        *("fit", folder / "normal.mp4", "-o", folder / "paper.vpc", "--preset", "paper", "--boxes", folder),
+        *("--encoder", SMALL_ENCODER, "--set", "sigma_frames=2"),
+    )
+    return folder

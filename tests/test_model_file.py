@@ -1,0 +1,67 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import videopatchcore as vpc
+from videopatchcore.model import file
+
+
+def test_a_saved_model_is_the_same_model(model, van, tmp_path):
+    model.save(tmp_path / "copy.vpc")
+    copy = vpc.load(tmp_path / "copy.vpc")
+    assert copy.info() == model.info()
+    np.testing.assert_array_equal(copy.score(van).scores[0].score, model.score(van).scores[0].score)
+    assert (tmp_path / "copy.vpc").stat().st_size < 50e6
+
+
+def test_an_int8_model_needs_no_weights_and_holds_no_path_of_the_exporter(model, van, tmp_path, monkeypatch):
+    monkeypatch.setenv("VPC_CACHE", str(tmp_path))
+    monkeypatch.setattr("videopatchcore.networks.encoder.find_weights", None)
+    assert len(model.score(van).events) == 1
+    assert b".py" + b'"' not in model.state.encoder.int8_graph
+
+
+@given(st.floats(0, 1, exclude_max=True), st.booleans(), st.booleans())
+def test_any_cut_or_flipped_byte_is_noticed(paper, tmp_path_factory, share, cut, in_header):
+    content = bytearray((paper / "paper.vpc").read_bytes())
+    place = int(share * (2000 if in_header else len(content)))
+    content[place] ^= 0x41
+    path = tmp_path_factory.getbasetemp() / "damaged.vpc"
+    path.write_bytes(content[:place] if cut else content)
+    with pytest.raises(vpc.InputError, match=r"is damaged|is not a videopatchcore model"):
+        vpc.load(path)
+
+
+def test_foreign_and_missing_files(van, tmp_path):
+    save_file({"weight": np.zeros(3)}, tmp_path / "other.safetensors")
+    for path in (van, tmp_path / "other.safetensors"):
+        with pytest.raises(vpc.InputError, match="is not a videopatchcore model"):
+            vpc.load(path)
+    with pytest.raises(vpc.InputError, match="No such file"):
+        vpc.load(tmp_path / "missing.vpc")
+
+
+def test_a_newer_format_asks_for_an_upgrade(paper, tmp_path):
+    with safe_open(paper / "paper.vpc", "numpy") as stored:
+        header = json.loads(stored.metadata()[file.KEY]) | {"format": 99}
+    save_file(load_file(paper / "paper.vpc"), tmp_path / "new.vpc", {file.KEY: json.dumps(header)})
+    with pytest.raises(vpc.InputError, match=r"has format 99.*upgrade"):
+        vpc.load(tmp_path / "new.vpc")
+
+
+def test_a_failed_save_leaves_the_earlier_model(model, tmp_path, monkeypatch):
+    def run_out_of_space(tensors, path, metadata):
+        path.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "m.vpc").write_bytes(b"earlier")
+    monkeypatch.setattr(file, "save_file", run_out_of_space)
+    with pytest.raises(vpc.VpcError, match="No space left"):
+        model.save(tmp_path / "m.vpc")
+    assert (tmp_path / "m.vpc").read_bytes() == b"earlier"
+    assert not list(tmp_path.glob("*.part"))
