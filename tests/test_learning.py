@@ -12,10 +12,10 @@ from .conftest import run
 
 def test_a_learned_stretch_is_quiet_and_the_rest_is_not(model, results, incidents):
     van = results.events[0]
-    threshold = model.state.calibration.threshold
+    calibration = model.state.calibration
     (source,) = model.learn(incidents, start_s=van.start_s, end_s=van.end_s)
     assert [event.cause for event in model.score(incidents).events] == ["motion"]
-    assert model.state.calibration.threshold == threshold
+    assert model.state.calibration == calibration
 
     model.forget(source.id)
     np.testing.assert_array_equal(model.score(incidents).scores[0].score, results.scores[0].score)

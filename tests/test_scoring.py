@@ -49,19 +49,22 @@ def test_realtime_smoothing_does_not_depend_on_the_frame_rate():
 
 def test_the_published_fusion():
     normal, test = np.random.default_rng(0).random((2, 200, 3))
-    fusion = Fusion.fit(PRESETS["paper-avenue"].fusion, normal)
+    fusion = Fusion.fit(PRESETS["paper-avenue"].fusion, normal, lambda trial: trial.levels(normal) / 100, 0.99)
 
     def streams(distances):
         return np.column_stack([distances[:, :2] ** 4 @ [0.7, 0.3], distances[:, 2] ** 4])
 
     expected = (streams(test) - streams(normal).mean(axis=0)) / streams(normal).std(axis=0) @ [0.7, 0.3]
-    np.testing.assert_allclose(fusion.combine(fusion.levels(test)), expected)
+    np.testing.assert_allclose(fusion.combine(fusion.levels(test)), expected / 3)
 
 
 def test_a_quiet_memory_does_not_drown_a_loud_one():
-    fusion = Fusion.fit(PRESETS["realtime"].fusion, np.random.default_rng(0).lognormal(0, 0.1, (500, 3)))
+    normal = np.random.default_rng(0).lognormal(0, [0.1, 0.1, 2], (500, 3))
+    fusion = Fusion.fit(PRESETS["realtime"].fusion, normal, lambda trial: trial.levels(normal), 0.99)
+    assert 0.96 < np.mean(fusion.combine(fusion.levels(normal)) < 1) < 1
     levels = fusion.levels(np.array([[1, 3, 1], [0, 3, 0]]))
     np.testing.assert_allclose(fusion.combine(levels), levels[:, 1], rtol=0.01)
+    assert levels[0, 1] > 2
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,11 @@ class WeightedSum:
 
 @dataclass(frozen=True)
 class Strongest:
-    """Each memory speaks only when it is above its usual level, and the loudest decides."""
+    """Each memory has a threshold of its own, adds nothing at its usual level, and is summed in squares."""
 
     weights: dict[str, float]
     floors: dict[str, float]  # distances below which differences are noise
+    least: dict[str, float]  # the lowest threshold, in natural logarithms above the usual distance
 
 
 class _Common(BaseModel):
@@ -95,11 +96,12 @@ class DenseSettings(_Common):
     encoder: str = "resnet50_clip.openai"
     cells: int = Field(384, ge=24, le=8192)
     dimensions: int = Field(384, ge=8, le=2048)
+    colour: bool = False
     clip_s: float = Field(4 / 15, ge=0.05, le=LOOKAHEAD_S)
     memory_rows: int = Field(4000, ge=100, le=1_000_000)
     appearance_weight: float = Field(1, ge=0, le=10)
     motion_weight: float = Field(1, ge=0, le=10)
-    scene_weight: float = Field(0.5, ge=0, le=10)
+    scene_weight: float = Field(1, ge=0, le=10)
     sigma_s: float = Field(0.4, ge=0, le=10)
 
     @property
@@ -110,7 +112,8 @@ class DenseSettings(_Common):
     def fusion(self) -> Strongest:
         return Strongest(
             {"appearance": self.appearance_weight, "motion": self.motion_weight, "scene": self.scene_weight},
-            {"appearance": 0.5, "motion": 0.5, "scene": 0.05},
+            {"appearance": 0.1, "motion": 0.5, "scene": 0.1},
+            {"appearance": 0.19, "motion": 0.27, "scene": 0.5},
         )
 
     @property

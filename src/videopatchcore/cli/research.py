@@ -124,8 +124,6 @@ def _table(metrics: dict[str, Any], protocol: str) -> str:
             f"({metrics['false_alarms_per_hour'] or 0:.0f} an hour)"
         )
         if metrics["boxes_touching_mask"] is not None:
-            rows["Localisation"] = (
-                f"{metrics['boxes_touching_mask']:.0%} of events' boxes touch the mask at their peak"
-            )
+            rows["Localisation"] = f"{metrics['boxes_touching_mask']:.0%} of boxes touch the mask at the peak"
     rows["Speed"] = f"{metrics['frames_per_second']:,.1f} frames a second, from file to events"
     return "\n".join(f"{name:<18} {text}" for name, text in rows.items())

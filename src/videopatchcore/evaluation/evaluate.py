@@ -24,7 +24,7 @@ from .published import Choice, Published
 PROTOCOLS = {
     "deployable": "statistics and threshold from normal footage alone",
     "published": "statistics from the test set, as in the paper",
-    "published-search": "statistics from the test set, and weights searched against the test labels, as in the paper",
+    "published-search": "the paper's test-set statistics, with its search against the test labels",
 }
 
 

@@ -8,7 +8,6 @@ from ..errors import UsageError
 from ..networks.encoder import Encoder
 from ..settings import ObjectSettings, Settings
 from ..video.mask import Mask
-from ..video.sampling import sample_clips
 from ..video.source import Video
 from . import dense, objects
 from .boxes import BoxFiles
@@ -18,8 +17,7 @@ from .patches import Extractor
 def new_extractor(settings: Settings, mask: Mask, box_files: BoxFiles, videos: Sequence[Video]) -> Extractor:
     """An extractor whose shared parts are fixed from a small sample of `videos`."""
     extractor = _blank(settings, mask, box_files)
-    count = (objects if isinstance(settings, ObjectSettings) else dense).SAMPLE_CLIPS
-    extractor.prepare(sample_clips(videos, extractor.shape, count))
+    extractor.prepare(videos)
     return extractor
 
 

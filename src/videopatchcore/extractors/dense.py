@@ -17,12 +17,15 @@ from ..threads import pipelined, spread
 from ..video.clips import Clip, ClipShape
 from ..video.frame import Frame, Size
 from ..video.mask import Mask
+from ..video.sampling import sample_clips
 from ..video.source import Video
 from .camera import CAMERA, view_of
 from .motion import CELL, motion_patches, speeds
 from .patches import Observation, Patches
+from .whitening import whitening
 
-SAMPLE_CLIPS = 32
+SAMPLE_CLIPS = 64
+FEW = 8  # of them, for the int8 ranges and the effect of compression
 TRACKED_FRAMES = 5
 # A picture is still while no 4 x 4 block differs by more grey levels from the last one encoded.
 STILL = 5
@@ -45,15 +48,18 @@ class DenseExtractor:
         self.learned: dict[str, np.ndarray] = {}
         self._settings = settings
 
-    def prepare(self, sample: Sequence[tuple[Video, Clip]]) -> None:
+    def prepare(self, videos: Sequence[Video]) -> None:
         """Fix the int8 ranges and the whitening."""
         settings = self._settings
-        size = working_size(sample[0][1].key.aspect, settings.cells)
-        pictures = [self.mask.paint(clip.key.rgb(size)) for _, clip in sample]
-        self.encoder = Encoder.prepare(settings.encoder, settings.precision, size, lambda: pictures[::4])
+        size = working_size(next(videos[0].frames()).aspect, settings.cells)
+        pictures = sample_clips(videos, self.shape, SAMPLE_CLIPS, lambda _, clip: self._picture(clip.key, size))
+        few = slice(None, None, max(1, len(pictures) // FEW))
+        self.encoder = Encoder.prepare(settings.encoder, settings.precision, size, lambda: pictures[few])
         self.encoder.runtime  # noqa: B018 (loaded here, or each worker would load its own)
-        cells = np.concatenate(spread(self._cells, pictures))
-        self.learned = whitening(cells, settings.dimensions)
+        cells = spread(self._cells, pictures)
+        compressed = spread(lambda picture: self._cells(_compressed(picture)), pictures[few])
+        noise = np.concatenate(compressed) - np.concatenate(cells[few])
+        self.learned = whitening(cells, noise, settings.dimensions)
 
     def observe(self, clips: Iterable[Clip], video: Video) -> Generator[Observation, None, None]:
         self.encoder.runtime  # noqa: B018
@@ -67,7 +73,7 @@ class DenseExtractor:
         size = self.encoder.record.size
         encoded, period = None, None
         for clip in clips:
-            picture = self.mask.paint(clip.key.rgb(size))
+            picture = self._picture(clip.key, size)
             blocks = cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
             now = clip.key.time_s // REFRESH_S
             if encoded is not None and now == period and cv2.absdiff(blocks, encoded).max() <= STILL:
@@ -79,17 +85,23 @@ class DenseExtractor:
     def _observe(self, job: _Job) -> Observation:
         look = {}
         if job.picture is not None:
-            cells = self._cells(job.picture)
-            pooled = cells.mean(axis=0) + cells.max(axis=0)
+            cells = (self._cells(job.picture) - self.learned["mean"]) @ self.learned["whitening"]
+            # Extremes say what is in the scene. A mean would mostly say how it was lit and compressed.
+            extremes = np.concatenate([cells.max(axis=0), cells.min(axis=0)])
             look = {
-                "appearance": Patches((cells - self.learned["mean"]) @ self.learned["whitening"], self._boxes),
-                "scene": Patches.of_frame((pooled / self.learned["scene_scale"])[None]),
+                "appearance": Patches(cells, self._boxes),
+                "scene": Patches.of_frame(extremes[None]),
                 CAMERA: view_of(job.clip.key, self.mask),
             }
         frames = _tracked_frames(job.clip)
         pictures = [self.mask.paint(frame.gray(self.encoder.record.size)) for frame in frames]
         memorize, query = motion_patches(speeds(pictures, [frame.time_s for frame in frames]), self._grid(1))
         return Observation(job.clip.span, look | {"motion": memorize}, look | {"motion": query})
+
+    def _picture(self, frame: Frame, size: Size) -> np.ndarray:
+        # In colour, every new jacket is a novelty, and so is every drift of the white balance.
+        picture = frame.rgb(size) if self._settings.colour else cv2.cvtColor(frame.gray(size), cv2.COLOR_GRAY2RGB)
+        return self.mask.paint(picture)
 
     def _cells(self, picture: np.ndarray) -> np.ndarray:
         """Both layers' mean over each visible window of 2 x 2 cells."""
@@ -123,19 +135,8 @@ def working_size(aspect: float, cells: int) -> Size:
     return max(2, round(rows * aspect)) * CELL, rows * CELL
 
 
-def whitening(cells: np.ndarray, dimensions: int) -> dict[str, np.ndarray]:
-    """The strongest directions of normal cells, scaled alike, so that a typical cell has length 1."""
-    mean = cells.mean(axis=0)
-    centred = cells - mean
-    variances, directions = np.linalg.eigh(centred.T @ centred / len(cells))
-    variances, directions = variances[-dimensions:], directions[:, -dimensions:]
-    # A plain scene has fewer real directions than that, and the others must not magnify noise.
-    variances = np.maximum(variances, 1e-4 * variances.sum() + 1e-12)
-    return {
-        "mean": mean,
-        "whitening": (directions / np.sqrt(variances * len(variances))).astype(np.float32),
-        "scene_scale": np.linalg.norm(mean + cells.max(axis=0), keepdims=True) + np.float32(1e-12),
-    }
+def _compressed(picture: np.ndarray) -> np.ndarray:
+    return cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 25])[1], cv2.IMREAD_COLOR)
 
 
 def _tracked_frames(clip: Clip) -> list[Frame]:

@@ -17,6 +17,7 @@ from ..threads import pipelined
 from ..video.clips import Clip, ClipShape, Span
 from ..video.frame import Frame, Size
 from ..video.mask import Mask
+from ..video.sampling import sample_clips
 from ..video.source import Video
 from . import partitions
 from .boxes import BoxFiles, FindBoxes
@@ -64,10 +65,10 @@ class ObjectExtractor:
         self._box_files = box_files
         self._pool_channels = pool_channels
 
-    def prepare(self, sample: Sequence[tuple[Video, Clip]]) -> None:
+    def prepare(self, videos: Sequence[Video]) -> None:
         def pictures() -> list[np.ndarray]:
             chosen = []
-            for video, clip in sample:
+            for video, clip in sample_clips(videos, self.shape, SAMPLE_CLIPS, lambda *pair: pair):
                 picture = self.mask.paint(clip.key.rgb())
                 squares, _ = self._objects(self._finder(video)(clip, clip.key), clip.key.size)
                 chosen += [self._crop(picture, box) for box in squares[:SAMPLE_CROPS]]

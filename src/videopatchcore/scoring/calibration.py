@@ -10,11 +10,9 @@ from ..video.clips import Span
 from .fusion import Fusion, memory_names
 from .smoothing import smooth
 
-# The threshold lies this far above the level that normal footage stays under for this share of the time.
-QUANTILE = 0.99
-MARGIN = 1.25
-# A short sample rarely shows how far normal reaches, so the threshold is never below this many spreads.
-LEAST_THRESHOLD = 3.0
+# How much of the held-out footage may lie above where normal is said to reach: a glitch must not set it.
+STRAY_S = 1.0
+STRAY_SHARE = 0.001
 # Views: people move one by about 0.4, and an unrelated view is about 1.4 away.
 VIEW_LIMITS = (0.8, 1.1)
 
@@ -43,7 +41,6 @@ class Calibration:
     centres: list[float]
     gains: list[float]
     usual_distances: list[float]
-    threshold: float
     view_limit: float
     held_out_s: float
     alarms: int  # times that the held-out footage itself rose above the threshold
@@ -64,7 +61,7 @@ class Scale:
         self._calibration = calibration
 
     def levels(self, distances: np.ndarray) -> np.ndarray:
-        memories = self._fusion.levels(distances[..., :-1]) / self._calibration.threshold
+        memories = self._fusion.levels(distances[..., :-1])
         return np.concatenate([memories, distances[..., -1:] / self._calibration.view_limit], axis=-1)
 
     def scores(self, levels: np.ndarray) -> np.ndarray:
@@ -75,10 +72,15 @@ class Scale:
 
 def calibrate(settings: Settings, runs: Sequence[Run]) -> Calibration:
     distances = np.concatenate([run.distances for run in runs])
-    fusion = Fusion.fit(settings.fusion, distances[:, :-1])
-    levels = [np.concatenate(list(_smoothed(run, fusion, settings))) for run in runs]
+    held_out_s = sum(span.duration_s for run in runs for span in run.spans)
+    share = 1 - max(STRAY_S / held_out_s, STRAY_SHARE)
+
+    def smoothed(fusion: Fusion) -> list[np.ndarray]:
+        return [np.concatenate(list(_smoothed(run, fusion, settings))) for run in runs]
+
+    fusion = Fusion.fit(settings.fusion, distances[:, :-1], lambda trial: np.concatenate(smoothed(trial)), share)
+    levels = smoothed(fusion)
     scores = [fusion.combine(rows) for rows in levels]
-    threshold = max(MARGIN * float(np.quantile(np.concatenate(scores), QUANTILE)), LEAST_THRESHOLD)
 
     moments = []
     names = memory_names(settings.fusion)
@@ -86,15 +88,14 @@ def calibrate(settings: Settings, runs: Sequence[Run]) -> Calibration:
         times_s = np.concatenate([span.times_s for span in run.spans])
         for peak in _peaks(times_s, curve):
             cause = names[rows[peak].argmax()]
-            moments.append(Moment(run.source, float(times_s[peak]), float(curve[peak] / threshold), cause))
+            moments.append(Moment(run.source, float(times_s[peak]), float(curve[peak]), cause))
     moments.sort(key=lambda moment: -moment.score)
     return Calibration(
         fusion.centres.tolist(),
         fusion.gains.tolist(),
         np.median(distances, axis=0).tolist(),
-        threshold,
-        float(np.clip(1.5 * np.quantile(distances[:, -1], QUANTILE), *VIEW_LIMITS)),
-        sum(span.duration_s for run in runs for span in run.spans),
+        float(np.clip(1.5 * np.quantile(distances[:, -1], share), *VIEW_LIMITS)),
+        held_out_s,
         sum(moment.score >= 1 for moment in moments),
         moments[:5],
     )

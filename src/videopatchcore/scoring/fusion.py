@@ -1,6 +1,7 @@
 """Putting the memories' distances on one scale, and making one score of them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,9 +9,14 @@ from ..settings import Strongest, WeightedSum
 
 Rule = WeightedSum | Strongest
 
-# In logarithms of distance. Very regular footage must not make a hair's breadth look like an incident.
-LEAST_SPREAD = 0.03
-SHARPNESS = 2
+# A memory has nothing to say about distances that this share of normal clips stay under.
+USUAL = 0.75
+# A memory's level fades to nothing over this many natural logarithms around its usual distance.
+SOFTNESS = 0.03
+# A threshold lies this far above where normal footage reaches.
+MARGIN = 1.1
+# A short sample rarely shows how far normal reaches, so the published sum's threshold is at least this.
+LEAST_DEVIATIONS = 3.0
 
 
 @dataclass(frozen=True)
@@ -22,30 +28,38 @@ class Fusion:
     gains: np.ndarray
 
     @classmethod
-    def fit(cls, rule: Rule, distances: np.ndarray) -> "Fusion":
-        """From the distances of held-out normal clips."""
+    def fit(
+        cls, rule: Rule, distances: np.ndarray, smoothed: Callable[["Fusion"], np.ndarray], share: float
+    ) -> "Fusion":
+        """From held-out normal clips, so that 1 is above the scores of `share` of their frames.
+
+        `smoothed` gives those frames' levels under a trial fusion.
+        """
         shaped = _shape(rule, distances)
         if isinstance(rule, Strongest):
-            centres, high = np.quantile(shaped, [0.5, 0.9], axis=0)
-            # Only the upper half sets the spread: quiet stretches say nothing about how far normal reaches.
-            spreads = np.maximum((high - centres) / 1.28, LEAST_SPREAD)
-            return cls(rule, centres, np.array(list(rule.weights.values())) / spreads)
-        gains = []
+            trial = cls(rule, np.quantile(shaped, USUAL, axis=0), np.ones(len(rule.weights)))
+            reach = np.maximum(MARGIN * np.quantile(smoothed(trial), share, axis=0), list(rule.least.values()))
+            return replace(trial, gains=list(rule.weights.values()) / reach)
+        gains = np.zeros(distances.shape[1])
         for stream_weight, members in rule.streams:
             weights = np.array([members.get(name, 0) for name in memory_names(rule)])
             deviation = (shaped @ weights).std()
             # A stream that never varied, such as one that saw no object, stays in its own units.
-            gains.append(stream_weight * weights / (deviation if deviation > 1e-12 else 1))
-        return cls(rule, shaped.mean(axis=0), np.sum(gains, axis=0))
+            gains += stream_weight * weights / (deviation if deviation > 1e-12 else 1)
+        trial = cls(rule, shaped.mean(axis=0), gains)
+        return replace(
+            trial, gains=gains / max(MARGIN * np.quantile(trial.combine(smoothed(trial)), share), LEAST_DEVIATIONS)
+        )
 
     def levels(self, distances: np.ndarray) -> np.ndarray:
-        levels = self.gains * (_shape(self.rule, distances) - self.centres)
-        return np.logaddexp(0, levels) if isinstance(self.rule, Strongest) else levels
+        excess = _shape(self.rule, distances) - self.centres
+        if isinstance(self.rule, Strongest):
+            excess = SOFTNESS * np.logaddexp(0, excess / SOFTNESS)
+        return self.gains * excess
 
     def combine(self, levels: np.ndarray) -> np.ndarray:
-        """Scaling every level scales the result alike."""
         if isinstance(self.rule, Strongest):
-            return np.linalg.norm(levels, SHARPNESS, axis=-1)
+            return np.linalg.norm(levels, axis=-1)
         return levels.sum(axis=-1)
 
 

@@ -1,7 +1,7 @@
 """Frames, grouped into the clips that are scored."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -53,10 +53,6 @@ class Clip:
     @property
     def key(self) -> Frame:
         return self.frames[len(self.frames) // 2]
-
-    def emptied(self) -> "Clip":
-        """The same clip, holding on to its key frame's picture alone."""
-        return Clip([replace(frame, image=self.key.image) for frame in self.frames], [])
 
     @property
     def span(self) -> Span:

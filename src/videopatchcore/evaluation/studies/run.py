@@ -9,12 +9,10 @@ import numpy as np
 
 from ...errors import UsageError
 from ...extractors.boxes import BoxFiles
-from ...extractors.objects import SAMPLE_CLIPS
 from ...progress import progress_bar
 from ...settings import ObjectSettings, resolve_settings
 from ...storage import check_writable, write_text
 from ...video.inputs import total_duration_s
-from ...video.sampling import sample_clips
 from ..datasets import Dataset
 from ..evaluate import as_the_authors_read_it
 from ..matching import Matcher
@@ -48,7 +46,7 @@ def run_studies(
     check_writable(folder / "features" / "probe")
 
     cache = FeatureCache(folder / "features", settings, box_files, every)
-    cache.extractor.prepare(sample_clips(data.train, cache.extractor.shape, SAMPLE_CLIPS))
+    cache.extractor.prepare(data.train)
     with progress_bar("Extracting", total_duration_s(data.train + data.test), shown=True) as advance:
         files = [cache.file_of(video, advance) for video in data.train + data.test]
 
@@ -82,7 +80,8 @@ def run_studies(
         json.dumps(about | {"settings": settings.model_dump(), "studies": results}, indent=1),
     )
     text = (
-        f"# Studies on {data.kind}\n\nLabels: {data.label_set}. Preset {preset}, {record.name} in {record.precision}, "
+        f"# Studies on {data.kind}\n\nLabels: {data.label_set}. "
+        f"Preset {preset}, {record.name} in {record.precision}, "
         f"{f'one clip in {every}' if every > 1 else 'every clip'}. Micro AUROC under the published protocol; "
         f"'searched' picks weights and sigma against the test labels.\n\n{as_markdown(results)}"
     )
