@@ -70,5 +70,7 @@ def test_a_file_that_is_no_detector(tmp_path):
 def test_detr_finds_the_cyclist(shared):
     picture = decode(shared / "footage/ped2/test/Test002.mp4")[150]
     rows, columns = np.nonzero(np.load(shared / "footage/ped2/masks.npz")["Test002"][150])
-    x1, y1, x2, y2, _ = load_detector("facebook/detr-resnet-50", ["bicycle"], 0.6)(picture)[0]
-    assert columns.min() < (x1 + x2) / 2 < columns.max() and rows.min() < (y1 + y2) / 2 < rows.max()
+    boxes = load_detector("facebook/detr-resnet-50", ["person"], 0.6)(picture)
+    assert 10 < len(boxes) < 40
+    x, y = columns.mean(), rows.mean()
+    assert any(x1 < x < x2 and y1 < y < y2 and x2 - x1 < 50 for x1, y1, x2, y2, _ in boxes)

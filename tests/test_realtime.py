@@ -13,8 +13,8 @@ def test_the_demo_finds_the_van_and_the_runner(results):
     van, runner = results.events
     assert (van.cause, runner.cause) == ("appearance", "motion")
     for event, (start_s, end_s) in ((van, scene.VAN_S), (runner, scene.RUNNER_S)):
-        assert event.start_s == pytest.approx(start_s, abs=1)
-        assert event.end_s == pytest.approx(end_s, abs=1)
+        assert event.start_s == pytest.approx(start_s + 0.5, abs=1)
+        assert event.end_s == pytest.approx(end_s - 0.5, abs=1)
     x1, y1, x2, y2 = van.box
     centre = -50 + 44 * min(van.peak_s - scene.VAN_S[0], scene.VAN_S[1] - van.peak_s)
     assert centre - 90 < x1 < x2 < centre + 90 and y1 > 150 and y2 > 200

@@ -112,7 +112,7 @@ def _table(metrics: dict[str, Any], protocol: str) -> str:
         "Protocol": f"{metrics['protocol']} ({protocol})",
         "Micro AUROC": percent(metrics["auroc"])
         + (f" (95% interval {percent(interval[0])} to {percent(interval[1])})" if interval else ""),
-        "Macro AUROC": f"{percent(metrics['macro_auroc'])} (the {metrics['macro_videos']} videos with both classes)",
+        "Macro AUROC": f"{percent(metrics['macro_auroc'])} ({metrics['macro_videos']} videos with both classes)",
         "Average precision": percent(metrics["average_precision"]),
     }
     if "chosen" in metrics:

@@ -12,6 +12,7 @@ STEP = 4  # pixels between tracked points
 CELL = 16
 CHANGED = 6  # grey levels by which a point must differ from both ends of the clip
 MAX_POINTS = 1500
+LEVELS = 4  # of the pyramid: enough to follow a jump of about a tenth of the frame
 LOST = 20  # mean grey-level error of a track that has slipped
 STEADY = 0.35  # how far the two halves of a track may disagree, as a share of its speed
 SLOW = 0.05  # frame sizes a second; well above it, only ratios of speeds count
@@ -73,7 +74,7 @@ def _follow(points: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:
     moved, kept = points, np.ones(len(points), bool)
     for before, after in itertools.pairwise(pictures):
         moved, found, error = cv2.calcOpticalFlowPyrLK(
-            before, after, moved, None, winSize=(9, 9), maxLevel=2, criteria=(3, 10, 0.03)
+            before, after, moved, None, winSize=(9, 9), maxLevel=LEVELS, criteria=(3, 10, 0.03)
         )
         kept &= (found.ravel() > 0) & (error.ravel() < LOST)
     return np.where(kept[:, None], moved.reshape(-1, 2) - points, np.nan)

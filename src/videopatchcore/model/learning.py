@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -62,7 +63,11 @@ def study(state: State, video: Video, stretch: Stretch, box_files: BoxFiles, adv
     rows = {name: builder.bank() for name, builder in builders.items()}
     return Lesson(
         replace(
-            source, kind="learned", start_s=max(source.start_s, stretch[0]), end_s=min(source.end_s, stretch[1])
+            source,
+            kind="learned",
+            learned_at=datetime.now(UTC).isoformat(),
+            start_s=max(source.start_s, stretch[0]),
+            end_s=min(source.end_s, stretch[1]),
         ),
         {name: bank[np.arange(covering_prefix(bank.vectors, usual[name]))] for name, bank in rows.items()},
     )

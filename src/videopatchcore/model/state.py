@@ -30,6 +30,7 @@ class Source:
     end_s: float
     frames: int
     fps: float
+    learned_at: str | None = None  # UTC. It tells lessons apart when their ids shift.
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ class Scale:
 
     def levels(self, distances: np.ndarray) -> np.ndarray:
         memories = self._fusion.levels(distances[..., :-1])
-        return np.concatenate([memories, distances[..., -1:] / self._calibration.view_limit], axis=-1)
+        usual, limit = self._calibration.usual_distances[-1], self._calibration.view_limit
+        usual = min(usual, 0.75 * limit)
+        return np.concatenate([memories, np.maximum(distances[..., -1:] - usual, 0) / (limit - usual)], axis=-1)
 
     def scores(self, levels: np.ndarray) -> np.ndarray:
         fused, view = self._fusion.combine(levels[..., :-1]), levels[..., -1]

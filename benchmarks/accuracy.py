@@ -1,0 +1,98 @@
+"""The default preset's accuracy."""
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+import videopatchcore as vpc
+from videopatchcore.evaluation.datasets import open_dataset
+
+from .measuring import ffmpeg
+from .measuring import vpc as command
+
+SCENES = ("ped2", "avenue-part", "umn-lawn")
+# Which training videos are left out of a fit, to stand for unseen normal footage.
+UNSEEN = {"ped2": slice(12, None), "avenue-part": slice(1, 2), "umn-lawn": slice(0, 1)}
+# FFmpeg's options, and how many of the original frames each new one stands for.
+CHANGES = {
+    "none": None,
+    "CRF 30": (["-crf", "30"], 1),
+    "half the frame rate": (["-vf", r"select=not(mod(n\,2))", "-crf", "18"], 2),
+    "twice the size": (["-vf", "scale=2*iw:2*ih", "-crf", "18"], 1),
+    "10% brighter": (["-vf", "format=rgb24,lutrgb=r=1.1*val:g=1.1*val:b=1.1*val,format=yuv420p", "-crf", "18"], 1),
+}
+VARIATIONS = [
+    {"cells": 240},
+    {"cells": 600},
+    {"dimensions": 256},
+    {"dimensions": 512},
+    {"memory_rows": 1000},
+    {"colour": True},
+    {"clip_s": 0.4},
+    {"sigma_s": 0.8},
+    {"precision": "float32"},
+    {"encoder": "resnet50.a1_in1k"},
+]
+
+
+def scenes(footage, scratch):
+    yield "Scene", "Micro AUROC (95% interval)", "Ranges found", "False alarms", "Boxes on the mask"
+    for scene in SCENES:
+        m = vpc.evaluate(footage / scene).metrics
+        interval = " ({:.1f} to {:.1f})".format(*100 * np.array(m["auroc_interval"])) if m["auroc_interval"] else ""
+        boxes = "no masks" if m["boxes_touching_mask"] is None else f"{m['boxes_touching_mask']:.0%}"
+        found, alarms = (
+            f"{m['ranges_found']} of {m['labelled_ranges']}",
+            f"{m['false_alarms']} in {m['normal_s']:.0f} s",
+        )
+        yield scene, f"{100 * m['auroc']:.1f}{interval}", found, alarms, boxes
+
+
+def robustness(footage, scratch):
+    yield "Scene", "Measure", *CHANGES
+    for scene in SCENES:
+        data = open_dataset(footage / scene)
+        train = [video.path for video in data.train]
+        unseen = train[UNSEEN[scene]]
+        whole, partial = vpc.fit(train), vpc.fit([path for path in train if path not in unseen])
+        aurocs, shares = [], []
+        for number, change in enumerate(CHANGES.values()):
+            options, stride = change or (None, 1)
+            tests, normal = (
+                [
+                    ffmpeg(p, scratch / f"{number}{scene}{p.parent.name}{p.name}", *options) if options else p
+                    for p in paths
+                ]
+                for paths in ([video.path for video in data.test], unseen)
+            )
+            scores = whole.score(tests).scores
+            pairs = zip(data.test, scores, strict=True)
+            truth = np.concatenate([data.labels[video.name].of(stride * s.frame, s.time_s) for video, s in pairs])
+            aurocs.append(f"{100 * roc_auc_score(truth, np.concatenate([s.score for s in scores])):.1f}")
+            results = partial.score(normal)
+            inside = sum(event.last_frame - event.first_frame + 1 for event in results.events)
+            shares.append(f"{inside / sum(len(s.frame) for s in results.scores):.1%}")
+        yield scene, "AUROC", *aurocs
+        yield scene, "unseen normal frames in events", *shares
+
+
+def settings(footage, scratch):
+    yield "Setting", *SCENES, "Frames a second on ped2"
+    for variation in [{}, *VARIATIONS]:
+        results = [vpc.evaluate(footage / scene, **variation).metrics for scene in SCENES]
+        name = " ".join(f"`{key}={value}`" for key, value in variation.items()) or "defaults"
+        yield name, *(f"{100 * m['auroc']:.1f}" for m in results), f"{results[0]['frames_per_second']:.0f}"
+
+
+def learning(footage, scratch):
+    model, cart = vpc.fit(footage / "ped2/train"), footage / "ped2/test/Test004.mp4"
+    model.save(scratch / "m.vpc")
+    scoring = command("score", scratch / "m.vpc", cart, "-o", scratch, "--no-report")
+    teaching = command("learn", scratch / "m.vpc", cart, "--from", 1, "--to", 6)
+    events = vpc.load(scratch / "m.vpc").score(cart.parent).events
+    data = open_dataset(footage / "ped2")
+    found = {
+        e.video for e in events for a, b in data.labels[e.video].frames if e.first_frame <= b and a <= e.last_frame
+    }
+    yield "Events left in Test004", "Other ranges still found", "`vpc learn`", "`vpc score` on that video"
+    left = sum(event.video == str(cart) for event in events)
+    yield str(left), f"{len(found - {str(cart)})} of 11", f"{teaching.seconds:.1f} s", f"{scoring.seconds:.1f} s"
