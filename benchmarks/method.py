@@ -47,12 +47,13 @@ def stages(footage, scratch):
     yield "Stage", "Baseline", "Here", "Ratio"
     clips = list(detected_clips(footage))
     baseline = baseline_per_frame(clips)
+    video, in_order = clips[0][0], [clip for _, clip, _ in clips]
+    boxes = {id(clip): found for _, clip, found in clips}
     for precision in ("float32", "int8"):
         settings = SETTINGS.model_copy(update={"precision": precision})
-        extractor = new_extractor(settings, Mask.of([], (1, 1)), BoxFiles(), [clips[0][0]])
-        boxes = {id(clip): found for _, clip, found in clips}
-        extractor._finder = lambda video, boxes=boxes: lambda clip, key: boxes[id(clip)]
-        seconds, _ = timed(lambda e=extractor: list(e.observe([clip for _, clip, _ in clips], clips[0][0])), 2)
+        extractor = new_extractor(settings, Mask.of([], (1, 1)), BoxFiles(), [video])
+        extractor._finder = lambda video: lambda clip, key: boxes[id(clip)]
+        seconds, _ = timed(lambda extractor=extractor: list(extractor.observe(in_order, video)), 2)
         yield row(f"Features for one Ped2 frame, {precision}", baseline, seconds / (4 * len(clips)))
 
     random = np.random.default_rng(0)

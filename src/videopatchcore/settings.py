@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -52,6 +52,8 @@ class _Common(BaseModel):
 
     encoder: str
     precision: Precision | Literal["auto"] = "auto"
+
+    lesson_strictness: ClassVar[dict[str, float]] = {}
 
 
 class ObjectSettings(_Common):
@@ -103,6 +105,9 @@ class DenseSettings(_Common):
     motion_weight: float = Field(1, ge=0, le=10)
     scene_weight: float = Field(1, ge=0, le=10)
     sigma_s: float = Field(0.4, ge=0, le=10)
+
+    # Speed says little about what moved, so a learned speed holds only close to where it was shown.
+    lesson_strictness: ClassVar[dict[str, float]] = {"motion": 3}
 
     @property
     def capacity(self) -> Capacity:

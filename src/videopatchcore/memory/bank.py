@@ -8,7 +8,7 @@ import numpy as np
 
 from .search import farthest, nearest_row, nearest_squared, squared_norms
 
-COLUMNS = ("vectors", "boxes", "sources", "times_s")
+COLUMNS = ("vectors", "boxes", "sources", "times_s", "strictness")
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,13 @@ class Bank:
     boxes: np.ndarray  # x1, y1, x2, y2 in fractions of the frame
     sources: np.ndarray  # the id of a model's source
     times_s: np.ndarray
+    strictness: np.ndarray  # distances to a row count this many times, so that it vouches for less around it
 
     @classmethod
     def of(cls, vectors: np.ndarray, boxes: np.ndarray, source: int, time_s: float) -> "Bank":
         count = len(vectors)
-        return cls(vectors, boxes, np.full(count, source, np.int32), np.full(count, time_s, np.float32))
+        sources, times_s = np.full(count, source, np.int32), np.full(count, time_s, np.float32)
+        return cls(vectors, boxes, sources, times_s, np.ones(count, np.float32))
 
     @classmethod
     def join(cls, banks: Sequence["Bank"]) -> "Bank":
@@ -37,25 +39,29 @@ class Bank:
     def _norms(self) -> np.ndarray:
         return squared_norms(self.vectors)
 
+    @cached_property
+    def _strictnesses(self) -> list[float]:
+        return np.unique(self.strictness).tolist()
+
     def farthest(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> tuple[int | None, float]:
         """The query with the largest nearest distance, and that distance, without the `hidden` rows."""
         if not len(queries):
             return None, 0.0
-        if not len(self) or (hidden is not None and hidden.all()):
-            lengths = self._lengths(queries)
-            return int(lengths.argmax()), float(lengths.max())
         norms = self._norms if hidden is None else np.where(hidden, np.float32(np.inf), self._norms)
-        return farthest(queries, self.vectors, norms)
+        if self._strictnesses == [1] and (hidden is None or not hidden.all()):
+            return farthest(queries, self.vectors, norms)
+        distances = self._distances(queries, norms)
+        return int(distances.argmax()), float(distances.max())
 
     def distances(self, queries: np.ndarray) -> np.ndarray:
-        if not len(queries) or not len(self):
-            return self._lengths(queries)
-        return np.sqrt(nearest_squared(queries, self.vectors, self._norms))
+        return self._distances(queries, self._norms)
 
     def nearest(self, query: np.ndarray) -> int | None:
         return nearest_row(query, self.vectors, self._norms) if len(self) else None
 
-    @staticmethod
-    def _lengths(queries: np.ndarray) -> np.ndarray:
-        # Normal footage without objects leaves a memory empty. Whatever appears then is all new.
-        return np.sqrt(squared_norms(queries))
+    def _distances(self, queries: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        if not len(queries) or np.isinf(norms).all():
+            # Normal footage without objects leaves a memory empty. Whatever appears then is all new.
+            return np.sqrt(squared_norms(queries))
+        groups = {factor: np.where(self.strictness == factor, norms, np.inf) for factor in self._strictnesses}
+        return np.min([f * np.sqrt(nearest_squared(queries, self.vectors, n)) for f, n in groups.items()], axis=0)

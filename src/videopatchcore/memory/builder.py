@@ -21,7 +21,7 @@ class BankBuilder:
 
     def add(self, patches: Bank) -> None:
         self._pending.append(patches)
-        self._pending_bytes += patches.vectors.nbytes + 24 * len(patches)
+        self._pending_bytes += patches.vectors.nbytes + 28 * len(patches)
         if self._pending_bytes > PENDING_BYTES and not self._capacity.over_all:
             self._thin()
 

@@ -1,6 +1,7 @@
 """The greedy k-centre coreset: again and again, the row farthest from those chosen so far."""
 
 import bisect
+import itertools
 
 import numpy as np
 
@@ -28,19 +29,23 @@ def greedy_coreset(points: np.ndarray, count: int) -> np.ndarray:
     seen = np.ones(len(points), np.int64)  # how many centres each bound has taken into account
     size = 1
 
-    def refresh(indices: np.ndarray) -> None:
-        for first in np.unique(seen[indices]):
-            if first < size:
-                group = indices[seen[indices] == first]
-                distances = nearest_squared(points[group], centres[first:size], norms[chosen[first:size]])
-                bounds[group] = np.minimum(bounds[group], distances)
-        seen[indices] = size
+    rounds = [1]  # the number of centres after each round of picks
+
+    def refresh(indices: np.ndarray, bar: float) -> None:
+        """Lower each bound until it is exact, or below `bar`."""
+        group, stale_from = indices[:0], seen[indices]
+        for first, last in itertools.pairwise(rounds):
+            if len(group := np.concatenate([group[bounds[group] >= bar], indices[stale_from == first]])):
+                distances = nearest_squared(
+                    points.take(group, axis=0), centres[first:last], norms[chosen[first:last]]
+                )
+                bounds[group], seen[group] = np.minimum(bounds[group], distances), last
 
     while size < count:
         reach = 4 * POOL
         while True:
             top, outside = _largest(bounds, reach)
-            refresh(top)
+            refresh(top, outside)
             if np.count_nonzero(bounds[top] >= outside) > min(POOL, len(top) - 1):
                 break
             reach *= 2
@@ -51,6 +56,7 @@ def greedy_coreset(points: np.ndarray, count: int) -> np.ndarray:
         centres[size : size + len(picks)] = points[picks]
         bounds[picks] = -1
         size += len(picks)
+        rounds.append(size)
     return chosen
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..threads import spread
 
 # Distances are made in tiles that stay in a core's cache.
-TILE = 1 << 18
+TILE = 1 << 17
 # Multiply-adds below which handing work to other threads costs more than it saves.
 WORTH_SHARING = 1 << 27
 LEADERS = 4

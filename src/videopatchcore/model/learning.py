@@ -60,17 +60,14 @@ def study(state: State, video: Video, stretch: Stretch, box_files: BoxFiles, adv
         source = memorize(video, 0, unexplained(observations), builders, lambda seen: advance(seen.span.duration_s))
     if source.end_s <= stretch[0]:
         raise UsageError(f"{video.name} ends at {source.end_s:.1f} s, before the stretch begins.")
-    rows = {name: builder.bank() for name, builder in builders.items()}
-    return Lesson(
-        replace(
-            source,
-            kind="learned",
-            learned_at=datetime.now(UTC).isoformat(),
-            start_s=max(source.start_s, stretch[0]),
-            end_s=min(source.end_s, stretch[1]),
-        ),
-        {name: bank[np.arange(covering_prefix(bank.vectors, usual[name]))] for name, bank in rows.items()},
-    )
+    rows = {}
+    for name, builder in builders.items():
+        bank, strictness = builder.bank(), state.settings.lesson_strictness.get(name, 1)
+        bank = bank[np.arange(covering_prefix(bank.vectors, usual[name] / strictness))]
+        rows[name] = replace(bank, strictness=strictness * bank.strictness)
+    start_s, end_s = max(source.start_s, stretch[0]), min(source.end_s, stretch[1])
+    now = datetime.now(UTC).isoformat()
+    return Lesson(replace(source, kind="learned", learned_at=now, start_s=start_s, end_s=end_s), rows)
 
 
 def with_lesson(state: State, lesson: Lesson) -> State:
