@@ -14,9 +14,9 @@ def progress_bar(label: str, total: float | None, *, shown: bool) -> Iterator[Ad
         return
 
     from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
+    from rich.progress import Progress, ProgressColumn, TimeElapsedColumn
 
-    columns = (*Progress.get_default_columns(), "left after", TimeElapsedColumn())
+    columns: tuple[str | ProgressColumn, ...] = (*Progress.get_default_columns(), "left after", TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), refresh_per_second=2, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=total)
         yield lambda amount: bar.advance(task, amount)

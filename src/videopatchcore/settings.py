@@ -60,19 +60,19 @@ class ObjectSettings(_Common):
     extractor: Literal["objects"] = "objects"
     encoder: str = "resnet101_clip.openai"
     detector: str = "facebook/detr-resnet-50"
-    classes: tuple[str, ...] = Field(("person", "bicycle", "car", "motorcycle", "truck"), min_length=1)
+    classes: tuple[str, ...] = Field(default=("person", "bicycle", "car", "motorcycle", "truck"), min_length=1)
     memorize_confidence: Share = 0.8
     infer_confidence: Share = 0.6
-    margin: float = Field(0.2, ge=0, le=4)
-    crop_pixels: int = Field(224, ge=8, le=224)
-    clip_frames: int = Field(4, ge=3, le=64)
-    channels: int = Field(64, ge=1)
-    coreset_ratio: float = Field(0.25, gt=0, le=1)
+    margin: float = Field(default=0.2, ge=0, le=4)
+    crop_pixels: int = Field(default=224, ge=8, le=224)
+    clip_frames: int = Field(default=4, ge=3, le=64)
+    channels: int = Field(default=64, ge=1)
+    coreset_ratio: float = Field(default=0.25, gt=0, le=1)
     coreset_scope: Literal["video", "all"] = "video"
-    power: float = Field(2, gt=0, le=8)
+    power: float = Field(default=2, gt=0, le=8)
     spatial_weight: Share = 0.5
     local_weight: Share = 0.9
-    sigma_frames: float = Field(12, ge=0, le=1000)
+    sigma_frames: float = Field(default=12, ge=0, le=1000)
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -96,15 +96,15 @@ class ObjectSettings(_Common):
 class DenseSettings(_Common):
     extractor: Literal["dense"] = "dense"
     encoder: str = "resnet50_clip.openai"
-    cells: int = Field(384, ge=24, le=8192)
-    dimensions: int = Field(384, ge=8, le=2048)
+    cells: int = Field(default=384, ge=24, le=8192)
+    dimensions: int = Field(default=384, ge=8, le=2048)
     colour: bool = False
-    clip_s: float = Field(4 / 15, ge=0.05, le=LOOKAHEAD_S)
-    memory_rows: int = Field(4000, ge=100, le=1_000_000)
-    appearance_weight: float = Field(1, ge=0, le=10)
-    motion_weight: float = Field(1, ge=0, le=10)
-    scene_weight: float = Field(1, ge=0, le=10)
-    sigma_s: float = Field(0.4, ge=0, le=10)
+    clip_s: float = Field(default=4 / 15, ge=0.05, le=LOOKAHEAD_S)
+    memory_rows: int = Field(default=4000, ge=100, le=1_000_000)
+    appearance_weight: float = Field(default=1, ge=0, le=10)
+    motion_weight: float = Field(default=1, ge=0, le=10)
+    scene_weight: float = Field(default=1, ge=0, le=10)
+    sigma_s: float = Field(default=0.4, ge=0, le=10)
 
     # Speed says little about what moved, so a learned speed holds only close to where it was shown.
     lesson_strictness: ClassVar[dict[str, float]] = {"motion": 3}

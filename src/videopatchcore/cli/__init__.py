@@ -8,7 +8,7 @@ import typer
 
 from ..errors import UsageError, VpcError
 from ..version import __version__
-from . import models, recordings, research
+from . import live, models, recordings, research
 
 app = typer.Typer(
     help="Show it a fixed camera's normal footage, and it says when, where and why something unusual happens.",
@@ -17,7 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (recordings.demo, models.fit, recordings.score, models.learn, models.forget, models.info):
+for command in (
+    recordings.demo,
+    models.fit,
+    recordings.score,
+    live.watch,
+    models.learn,
+    models.forget,
+    models.info,
+):
     app.command()(command)
 app.command("eval")(research.evaluate)
 app.command()(research.study)

@@ -12,12 +12,17 @@ from . import options
 
 
 def fit(
-    normal: Annotated[list[str], Argument(metavar="NORMAL...", help="Videos, frame folders, or folders of them.")],
+    normal: Annotated[
+        list[str], Argument(metavar="NORMAL...", help="Videos, frame folders, folders of them, or a stream.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL.vpc", help="Where to write the model.")],
     preset: options.Preset = "realtime",
     encoder: options.Encoder = None,
     ignore: options.Ignore = None,
     fps: options.Fps = None,
+    record: Annotated[
+        str | None, Option("--duration", metavar="SECONDS", help="Record a stream for this long; also as M:SS.")
+    ] = None,
     precision: options.Precision = None,
     overrides: options.Overrides = None,
     detector: options.Detector = None,
@@ -37,6 +42,7 @@ def fit(
         normal,
         preset=preset,
         fps=fps,
+        duration_s=None if record is None else seconds_in(record),
         ignore=ignore or (),
         boxes=boxes,
         save_boxes=save_boxes,

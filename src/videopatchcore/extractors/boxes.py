@@ -70,8 +70,8 @@ class BoxFiles:
         return find
 
     @contextmanager
-    def saving(self, video: Video, find: FindBoxes) -> Iterator[FindBoxes]:
-        if self.save is None:
+    def saving(self, video: Video | None, find: FindBoxes) -> Iterator[FindBoxes]:
+        if self.save is None or video is None:
             yield find
             return
         with replacing(self.save / _saved_name(video)) as draft, draft.open("w") as file:
@@ -87,7 +87,7 @@ class BoxFiles:
 
 def read_mot(path: Path) -> dict[int, np.ndarray]:
     """Boxes by frame index. The format counts frames and pixels from 1."""
-    rows = defaultdict(list)
+    rows: dict[int, list[tuple[float, ...]]] = defaultdict(list)
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
         cells = re.split(r"\s*[,;\t]\s*|\s+", line.replace('"', "").strip())
         if ";" in line or "\t" in line:

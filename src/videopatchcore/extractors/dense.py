@@ -61,7 +61,7 @@ class DenseExtractor:
         noise = np.concatenate(compressed) - np.concatenate(cells[few])
         self.learned = whitening(cells, noise, settings.dimensions)
 
-    def observe(self, clips: Iterable[Clip], video: Video) -> Generator[Observation, None, None]:
+    def observe(self, clips: Iterable[Clip], video: Video | None) -> Generator[Observation, None, None]:
         self.encoder.runtime  # noqa: B018
         look: dict[str, Patches] = {}
         with closing(pipelined(self._observe, self._jobs(clips))) as observations:

@@ -80,7 +80,7 @@ class ObjectExtractor:
             settings.encoder, settings.precision, (SIDE, SIDE), pictures, as_published=True
         )
 
-    def observe(self, clips: Iterable[Clip], video: Video) -> Generator[Observation, None, None]:
+    def observe(self, clips: Iterable[Clip], video: Video | None) -> Generator[Observation, None, None]:
         settings = self._settings
         with closing(self.encode(clips, video)) as encoded:
             for clip in encoded:
@@ -91,7 +91,7 @@ class ObjectExtractor:
                     clip.local(clip.temporal_max, settings.infer_confidence) | shared,
                 )
 
-    def encode(self, clips: Iterable[Clip], video: Video) -> Generator[EncodedClip, None, None]:
+    def encode(self, clips: Iterable[Clip], video: Video | None) -> Generator[EncodedClip, None, None]:
         pooling = self._pooling
         with self._box_files.saving(video, self._finder(video)) as find:
             detected = ((clip, find(clip, self._window(clip)[self.shape.frames // 2])) for clip in clips)
@@ -111,8 +111,8 @@ class ObjectExtractor:
         lowest = min(settings.memorize_confidence, settings.infer_confidence)
         return load_detector(settings.detector, settings.classes, lowest)
 
-    def _finder(self, video: Video) -> FindBoxes:
-        if self._box_files.read:
+    def _finder(self, video: Video | None) -> FindBoxes:
+        if video and self._box_files.read:
             return self._box_files.reader(video)
         detector = self._detector
         return lambda clip, key: detector(self.mask.paint(key.rgb()))

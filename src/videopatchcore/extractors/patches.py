@@ -42,4 +42,5 @@ class Extractor(Protocol):
     shape: ClipShape
     learned: dict[str, np.ndarray]  # what it took from the normal footage, besides the encoder's ranges
 
-    def observe(self, clips: Iterable[Clip], video: Video) -> Generator[Observation, None, None]: ...
+    def observe(self, clips: Iterable[Clip], video: Video | None) -> Generator[Observation, None, None]:
+        """`video` is where the clips come from, and None for a camera."""

@@ -8,7 +8,7 @@ from contextlib import closing, nullcontext
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, UsageError, VpcError
 from ..extractors.boxes import BoxFiles
@@ -17,13 +17,18 @@ from ..settings import DEFAULT_PRESET, resolve_settings
 from ..video.frame import Gap
 from ..video.inputs import Footage, PathLike, find_videos, total_duration_s
 from ..video.mask import Region
+from ..video.source import Video
+from ..video.stream import find_sources
 from .file import check_replaceable, digest_of, locked, read_model, write_model
-from .fitting import fit_state
+from .fitting import LEAST_FOOTAGE_S, Recording, fit_state
 from .judging import judge
 from .learning import study, with_lesson, without_sources
 from .reading import observe
 from .results import Event, Failure, Results, Scores, Update
 from .state import Source, State
+
+if TYPE_CHECKING:
+    from ..live.watching import Watch
 
 log = logging.getLogger("videopatchcore")
 
@@ -34,7 +39,7 @@ class Model:
     def __init__(self, state: State, failed: Sequence[Failure] = ()) -> None:
         self.state = state
         self.failed = list(failed)  # the inputs that `fit` had to leave out
-        self._home: Path | None = None
+        self.path: Path | None = None  # where it was loaded from, or last saved
         self._unsaved: list[Callable[[State], State]] = []
 
     @cached_property
@@ -115,6 +120,17 @@ class Model:
                 yield from gaps
                 yield from (Failure(video.name, str(error)) for error in failures)
 
+    def watch(self, sources: Footage, **options: Any) -> "Watch":
+        """Watch streams, cameras or any other footage. Iterate over the result for `vpc watch`'s messages.
+
+        `options` are the top-level settings of a cameras file, such as `webhook` and `sensitivity`.
+        """
+        # The one import that points upwards: watching is built on models.
+        from ..live.config import Options, validated
+        from ..live.watching import Watch
+
+        return Watch.of_model(self, sources, validated(Options, options, "watch"))
+
     def learn(
         self,
         footage: Footage,
@@ -164,14 +180,14 @@ class Model:
         path = Path(path)
         check_replaceable(path)
         with locked(path) if path.exists() else nullcontext():
-            if self._unsaved and path.resolve() == self._home and path.exists():
+            if self._unsaved and path.resolve() == self.path and path.exists():
                 stored, _ = read_model(path)
                 if stored.calibration != self.state.calibration:
                     raise VpcError(f"{path} was fitted again in the meantime: load it, and repeat the change.")
                 self.state = functools.reduce(lambda state, change: change(state), self._unsaved, stored)
                 self.__dict__.pop("digest", None)
             write_model(self.state, path)
-        self._home, self._unsaved = path.resolve(), []
+        self.path, self._unsaved = path.resolve(), []
 
     def info(self) -> dict[str, Any]:
         """What `vpc info --json` prints."""
@@ -199,6 +215,7 @@ def fit(
     *,
     preset: str = DEFAULT_PRESET,
     fps: float | None = None,
+    duration_s: float | None = None,
     ignore: Sequence[Region] = (),
     boxes: PathLike | None = None,
     save_boxes: PathLike | None = None,
@@ -207,11 +224,12 @@ def fit(
 ) -> Model:
     """Memorize `normal` footage: a path, several paths, or RGB arrays with `fps`.
 
+    A stream's URL or a camera is recorded for `duration_s` first.
     `ignore` lists (x, y, width, height) rectangles and mask pictures. Other keywords override the preset's
     settings, such as `encoder`.
     """
     chosen = resolve_settings(preset, settings)
-    videos, failed = find_videos(normal, fps)
+    videos, failed = _normal_footage(normal, fps, duration_s)
     regions = [ignore] if isinstance(ignore, str | Path) else ignore
     state = fit_state(videos, failed, preset, chosen, regions, BoxFiles.of(boxes, save_boxes), progress)
     for reason in failed.values():
@@ -219,10 +237,23 @@ def fit(
     return Model(state, [Failure(*item) for item in failed.items()])
 
 
+def _normal_footage(
+    normal: Footage, fps: float | None, duration_s: float | None
+) -> tuple[Sequence[Video | Recording], dict[str, str]]:
+    streams, videos, failed = find_sources(normal, fps)
+    if bool(streams) != (duration_s is not None):
+        raise UsageError("A stream or camera needs a duration to record for, and other footage takes none.")
+    if duration_s is None:
+        return videos, failed
+    if not LEAST_FOOTAGE_S <= duration_s <= 86_400:
+        raise UsageError(f"The duration must be between {LEAST_FOOTAGE_S:.0f} s and a day, not {duration_s:g} s.")
+    return [*videos, *(Recording(stream, duration_s) for stream in streams)], failed
+
+
 def load(path: PathLike) -> Model:
     state, digest = read_model(Path(path))
     model = Model(state)
-    model.digest, model._home = digest, Path(path).resolve()
+    model.digest, model.path = digest, Path(path).resolve()
     return model
 
 

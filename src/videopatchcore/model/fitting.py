@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
@@ -19,6 +20,7 @@ from ..video.file import spool
 from ..video.inputs import total_duration_s
 from ..video.mask import Mask, Region
 from ..video.source import Video
+from ..video.stream import Stream
 from .holdout import Holdout
 from .memorizing import memorize, new_builders
 from .reading import check_aspect, observe, warn_of_gap
@@ -33,8 +35,16 @@ APART_S = 120.0
 APART_SHARE = 0.2
 
 
+@dataclass(frozen=True)
+class Recording:
+    """Normal footage that has yet to happen."""
+
+    stream: Stream
+    seconds: float
+
+
 def fit_state(
-    videos: Sequence[Video],
+    inputs: Sequence[Video | Recording],
     failed: dict[str, str],
     preset: str,
     settings: Settings,
@@ -44,8 +54,7 @@ def fit_state(
 ) -> State:
     """Videos that cannot be used are left out, and added to `failed`."""
     with tempfile.TemporaryDirectory(prefix="fit-", dir=cache_folder()) as folder:
-        # Sampling comes before the main pass, and arrays can be read only once.
-        videos = [video if video.path else spool(video, Path(folder, "arrays.nut")) for video in videos]
+        videos = _rereadable(inputs, Path(folder), failed, progress)
         videos, view = _usable(videos, failed)
         box_files.check(videos)
         expected_s = total_duration_s(videos)
@@ -112,6 +121,23 @@ def _fit_video(
     return source, {name: builder.part() for name, builder in builders.items()}
 
 
+def _rereadable(
+    inputs: Sequence[Video | Recording], folder: Path, failed: dict[str, str], progress: bool
+) -> list[Video]:
+    """Sampling comes before the main pass, and arrays and streams can be read only once."""
+    videos: list[Video] = []
+    for number, item in enumerate(inputs):
+        if not isinstance(item, Recording):
+            videos.append(item if item.path else spool(item, folder / f"{number}.nut"))
+            continue
+        try:
+            with progress_bar("Recording", item.seconds, shown=progress) as advance:
+                videos.append(item.stream.record(folder / f"{number}.mp4", item.seconds, advance))
+        except InputError as error:
+            failed[item.stream.name] = str(error)
+    return videos
+
+
 def _usable(videos: Sequence[Video], failed: dict[str, str]) -> tuple[list[Video], View]:
     """Find what is wrong with the footage before the long work. The first readable video sets the view."""
     usable: dict[str, Video] = {}
@@ -122,7 +148,7 @@ def _usable(videos: Sequence[Video], failed: dict[str, str]) -> tuple[list[Video
             if frame is None:
                 raise InputError(f"{video.name} holds no frames.")
             view = view or View(frame.size, frame.aspect)
-            check_aspect(video, frame, view)
+            check_aspect(video.name, frame, view)
         except InputError as error:
             failed[video.name] = str(error)
             continue

@@ -20,7 +20,7 @@ def observe(
 ) -> Generator[Observation, None, None]:
     def frames() -> Iterator[Frame]:
         for frame in video.frames(stretches, on_gap):
-            check_aspect(video, frame, view)
+            check_aspect(video.name, frame, view)
             yield frame
 
     return extractor.observe(cut_clips(frames(), extractor.shape), video)
@@ -30,9 +30,9 @@ def warn_of_gap(gap: Gap) -> None:
     log.warning("%s: %.1f s to %.1f s was not seen (%s).", gap.video, gap.start_s, gap.end_s, gap.reason)
 
 
-def check_aspect(video: Video, frame: Frame, view: View) -> None:
+def check_aspect(name: str, frame: Frame, view: View) -> None:
     if abs(frame.aspect / view.aspect - 1) > ASPECT_TOLERANCE:
         raise InputError(
-            f"{video.name} is {frame.size[0]} x {frame.size[1]} (shown at {frame.aspect:.2f}:1), but the model's "
+            f"{name} is {frame.size[0]} x {frame.size[1]} (shown at {frame.aspect:.2f}:1), but the model's "
             f"footage is {view.size[0]} x {view.size[1]} ({view.aspect:.2f}:1): it cannot be the same view."
         )

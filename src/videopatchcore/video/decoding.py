@@ -1,5 +1,6 @@
 """From an open container to frames whose times can be trusted."""
 
+import time
 from collections.abc import Iterator
 
 import av
@@ -13,19 +14,24 @@ from .source import OnGap
 
 # A longer pause between frames is a hole in the recording, or a clock that jumped.
 LONGEST_PAUSE_S = 2.5
+# FFmpeg makes timestamps up for these, at 25 a second.
+UNTIMED = ("mpjpeg", "jpeg_pipe")
 
 
 class Decoder:
     """Reads one container's picture stream. `name` is what errors and gaps call it."""
 
-    def __init__(self, container: InputContainer, name: str, fps: float) -> None:
+    def __init__(self, container: InputContainer, name: str, fps: float, *, live: bool = False) -> None:
         self._container = container
         self._name = name
         self._stream = _picture_stream(container, name)
+        # Threads that work on whole frames hold several back.
+        self._stream.thread_type = "SLICE" if live else "AUTO"
         flags = Flags(container.format.flags)
-        self._timed = not flags & Flags.no_timestamps
+        self._timed = not flags & Flags.no_timestamps and container.format.name not in UNTIMED
+        self._by_arrival = live and not self._timed
         # Where timestamps may restart, a time cannot be found without reading up to it.
-        self._may_jump = bool(flags & Flags.ts_discont)
+        self._may_jump = live or bool(flags & Flags.ts_discont)
         self.seekable = self._timed and not self._may_jump
         rate = (self._stream.average_rate or self._stream.guessed_rate) if self._timed else None
         self._step = 1 / float(rate or fps)
@@ -54,8 +60,10 @@ class Decoder:
                 lost += 1
                 continue
             last = self._last
+            origin = self._origin
             time_s = self._time_of(image, lost)
-            resumed = self._sought
+            # Where the clock jumped, frames may be missing, and motion across them would look fast.
+            resumed = self._sought or origin not in (None, self._origin)
             if last is None or self._sought:
                 index = round(time_s / self._step)
             elif lost:
@@ -95,16 +103,19 @@ class Decoder:
         expected = self._seen_until() + lost * self._step
         # AVI stores no presentation times, and the guessed ones are out of order around B-frames.
         ticks = image.dts if self._container.format.name == "avi" else image.pts
-        if ticks is None or not self._timed or not self._stream.time_base:
+        if self._by_arrival:
+            stamp = time.monotonic()
+        elif ticks is None or not self._timed or not self._stream.time_base:
             return expected
-        stamp = float(ticks * self._stream.time_base)
+        else:
+            stamp = float(ticks * self._stream.time_base)
         if self._origin is None:
             self._origin = stamp - expected
         time_s = stamp - self._origin
         if self._last is None or self._sought:
             return time_s
         drift = time_s - expected
-        if drift < -LONGEST_PAUSE_S or (self._may_jump and not lost and drift > LONGEST_PAUSE_S):
+        if drift < -1.5 * self._step or (self._may_jump and not lost and drift > LONGEST_PAUSE_S):
             self._origin += drift
             return expected
         return time_s if time_s > self._last.time_s else self._last.time_s + self._step / 16
@@ -116,7 +127,6 @@ def _picture_stream(container: InputContainer, name: str) -> av.VideoStream:
             continue
         if stream.width * stream.height > MAX_PIXELS:
             raise InputError(f"{name}: a picture of {stream.width} x {stream.height} is above 8192 x 8192.")
-        stream.thread_type = "AUTO"
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         return stream
     raise InputError(f"{name} holds no video stream.")

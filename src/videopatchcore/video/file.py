@@ -84,7 +84,7 @@ def spool(video: Video, path: Path) -> VideoFile:
     """A lossless copy that can be read many times."""
     frames = video.frames()
     first = next(frames)
-    with video_writer(path, first.size, 1 / first.duration_s, lossless=True) as write:
+    with video_writer(path, first.size, 1 / first.duration_s, "lossless") as write:
         for frame in itertools.chain([first], frames):
             write(frame.rgb(first.size), frame.time_s)
     return VideoFile(video.name, 1 / first.duration_s, path)

@@ -61,6 +61,6 @@ class Frame:
     def _convert(self, layout: str, size: Size) -> np.ndarray:
         width, height = size[::-1] if self._turns % 2 else size
         # Setting a scaler up costs more than running it, and one cannot be shared between threads.
-        scaler = _local.__dict__.setdefault((layout, width, height), VideoReformatter())
+        scaler = _local.__dict__.setdefault(f"{layout} {width} {height}", VideoReformatter())
         scaled = scaler.reformat(self.image, width, height, layout, interpolation="AREA", threads=1)
         return np.array(np.rot90(scaled.to_ndarray(), self._turns), order="C")

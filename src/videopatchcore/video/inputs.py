@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 
 from ..errors import InputError, UsageError
+from .credentials import is_url, without_secrets
 from .file import VideoFile
 from .source import Arrays, FrameFolder, Video
 
@@ -51,7 +52,11 @@ def find_videos(
 
     videos: dict[Path, Video] = {}
     failed = {}
-    for name in map(os.fspath, cast(Iterable[PathLike], items)):
+    for name in (os.fspath(item) for item in cast(Iterable[PathLike], items)):
+        if is_url(name) and not os.path.exists(name):  # noqa: PTH110 (it must not raise)
+            shown = without_secrets(name)
+            failed[shown] = f"{shown} is a stream, not a file: watch it, or fit on it with a duration."
+            continue
         try:
             found = list(_walk(name, fps or default_fps, failed, set()))
             if not found and name not in failed:

@@ -1,10 +1,9 @@
 """Encoding pictures as a video file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Protocol
 
 import av
 import numpy as np
@@ -14,28 +13,34 @@ from .frame import Size
 TICK = Fraction(1, 90_000)
 
 
-class Write(Protocol):
-    def __call__(self, picture: np.ndarray, time_s: float) -> None: ...
+# Container, codec, pixel format and options.
+QUALITIES = {
+    "preview": ("mp4", "libx264", "yuv420p", {"preset": "ultrafast", "crf": "24"}),
+    "high": ("mp4", "libx264", "yuv420p", {"preset": "ultrafast", "crf": "18"}),
+    "lossless": ("nut", "utvideo", "gbrp", {}),
+}
+
+Write = Callable[[np.ndarray | av.VideoFrame, float], None]
 
 
 @contextmanager
-def video_writer(path: Path, size: Size, fps: float, *, lossless: bool = False) -> Iterator[Write]:
-    """Yield a function that appends an RGB picture. Lossy files are H.264 that browsers play."""
-    with av.open(f"file:{path.absolute()}", "w", format="nut" if lossless else "mp4") as container:
-        rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("utvideo" if lossless else "libx264", rate)
+def video_writer(
+    path: Path, size: Size, fps: float, quality: str = "preview", pixel_aspect: float = 1
+) -> Iterator[Write]:
+    """Yield a function that appends an RGB picture at a time. Browsers play the lossy kinds."""
+    kind, codec, layout, options = QUALITIES[quality]
+    with av.open(f"file:{path.absolute()}", "w", format=kind) as container:
+        stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), dict(options))
         assert isinstance(stream, av.VideoStream)
-        if lossless:
-            stream.pix_fmt, (stream.width, stream.height) = "gbrp", size
-        else:
-            stream.pix_fmt, (stream.width, stream.height) = "yuv420p", (side + side % 2 for side in size)
-            stream.options = {"preset": "ultrafast", "crf": "24"}
+        stream.pix_fmt = layout
+        stream.width, stream.height = (side + side % 2 * (layout == "yuv420p") for side in size)
         stream.codec_context.time_base = TICK
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)
         last = -1
 
-        def write(picture: np.ndarray, time_s: float) -> None:
+        def write(picture: np.ndarray | av.VideoFrame, time_s: float) -> None:
             nonlocal last
-            image = av.VideoFrame.from_ndarray(picture, "rgb24")
+            image = av.VideoFrame.from_ndarray(picture, "rgb24") if isinstance(picture, np.ndarray) else picture
             image.time_base = TICK
             image.pts = last = max(last + 1, round(time_s / TICK))
             container.mux(stream.encode(image))

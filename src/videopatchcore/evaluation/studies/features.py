@@ -22,6 +22,7 @@ from ...video.mask import Mask
 from ...video.source import EVERYTHING, Video
 
 POOLINGS = ("split", "head", "random")
+BY_OBJECT = ("confidence", "spatial", "temporal_mean", "temporal_max")
 # They act after extraction. Every other setting is part of the cache's key.
 LATER = {"coreset_ratio", "coreset_scope", "power", "spatial_weight", "local_weight", "sigma_frames"}
 
@@ -108,9 +109,6 @@ class FeatureCache:
             times_s,
             clip_of_frame,
             np.repeat(np.arange(len(encoded)), [len(clip.confidence) for clip in encoded]),
-            *(
-                np.concatenate([getattr(clip, name) for clip in encoded])
-                for name in ("confidence", "spatial", "temporal_mean", "temporal_max")
-            ),
-            np.stack([clip.highlevel for clip in encoded]),
+            highlevel=np.stack([clip.highlevel for clip in encoded]),
+            **{name: np.concatenate([getattr(clip, name) for clip in encoded]) for name in BY_OBJECT},
         )

@@ -52,9 +52,14 @@ class Media:
     def _of_video(self, video: Video, events: list[tuple[int, Event]]) -> None:
         coming = deque(sorted(events, key=lambda item: clip_stretch(item[1])))
         recording: dict[int, _Recording] = {}
+
+        def close_all() -> None:
+            for clip in recording.values():
+                clip.close()
+
         # A video that failed midway fails here too, and the page does without what lies beyond.
         with ExitStack() as stack, suppress(InputError):
-            stack.callback(lambda: [clip.close() for clip in recording.values()])
+            stack.callback(close_all)
             for frame in video.frames([clip_stretch(event) for _, event in coming]):
                 while coming and clip_stretch(coming[0][1])[0] <= frame.time_s + 1e-6:
                     number, event = coming.popleft()

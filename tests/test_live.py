@@ -1,0 +1,327 @@
+import http.server
+import json
+import os
+import queue
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+import videopatchcore as vpc
+from videopatchcore.demo import scene
+from videopatchcore.live import delivery, feed
+from videopatchcore.live.cooldown import CoolDown
+from videopatchcore.live.recordings import Folder
+from videopatchcore.video.clips import ClipShape
+from videopatchcore.video.credentials import Address
+from videopatchcore.video.source import Arrays
+
+from .conftest import decode, encode, run
+from .peers import PASSWORD, RtspServer, Watching, free_port, wait_for_port, web_server
+
+
+def require(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        pytest.skip(f"needs {' and '.join(missing)} on PATH")
+
+
+@pytest.fixture
+def server(tmp_path):
+    require("mediamtx", "ffmpeg")
+    server = RtspServer(tmp_path)
+    server.start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture(scope="module")
+def calm(tmp_path_factory):
+    return encode(tmp_path_factory.mktemp("calm") / "calm.mp4", scene.render(30, seed=5))
+
+
+@pytest.fixture(scope="module")
+def parked(tmp_path_factory):
+    """A van that is always there."""
+    picture = list(scene.render(8, seed=2, incidents=True))[-1]
+    return encode(tmp_path_factory.mktemp("parked") / "parked.mp4", [picture] * 100)
+
+
+def test_a_file_gives_the_events_that_scoring_does(model, results, incidents):
+    messages = list(model.watch(incidents))
+    assert [m["type"] for m in messages] == ["online", *["event_start", "event_end"] * 2, "status"]
+    ends = [(m["start_s"], m["end_s"], m["cause"], tuple(m["box"])) for m in messages if m["type"] == "event_end"]
+    assert ends == [(round(e.start_s, 3), round(e.end_s, 3), e.cause, e.box) for e in results.events]
+
+
+def test_rtsp_gives_the_events_that_the_file_does(server, demo, model, incidents, tmp_path):
+    video = encode(tmp_path / "video.mp4", decode(incidents))
+    with Watching(demo / "demo.vpc", server.url(), "--recordings", tmp_path / "kept") as watch:
+        watch.expect("offline")
+        server.publish(video, loops=0)
+        watch.expect("online")
+        watch.expect("offline")
+        assert watch.stop() == 0
+        starts, ends = watch.messages("event_start"), watch.messages("event_end")
+        (status,) = watch.messages("status")[-1]["cameras"].values()
+    # The stream's clock starts when the watch joins it.
+    late_s = scene.INCIDENTS_S - status["frames"] / 25
+    for start, end, event in zip(starts, ends, model.score(video).events, strict=True):
+        assert (start["id"], end["cause"]) == (end["id"], event.cause)
+        assert (end["start_s"] + late_s, end["end_s"] + late_s) == pytest.approx(
+            (event.start_s, event.end_s), abs=4 / 15
+        )
+        assert cv2.imread(start["snapshot"]).shape == (270, 480, 3)
+        assert len(decode(end["clip"])) > 10 * (2 + event.end_s - event.start_s)
+
+
+def test_a_restart_with_another_resolution_raises_no_event(server, demo, calm, tmp_path):
+    larger = encode(tmp_path / "larger.mp4", (cv2.resize(p, None, fx=2, fy=2) for p in scene.render(15, seed=6)))
+    server.publish(calm)
+    with Watching(demo / "demo.vpc", server.url()) as watch:
+        watch.expect("online", size=[480, 270])
+        time.sleep(2)
+        server.kill()
+        watch.expect("offline")
+        server.start()
+        server.publish(larger)
+        watch.expect("online", size=[960, 540])
+        time.sleep(3)
+        assert watch.stop(signal.SIGINT) == 0
+        assert watch.messages("event_start") == []
+
+
+def test_a_silent_server_is_noticed_and_watching_resumes(server, demo, calm):
+    server.publish(calm)
+    with Watching(demo / "demo.vpc", server.url()) as watch:
+        watch.expect("online")
+        server.processes[0].send_signal(signal.SIGSTOP)
+        assert "went silent" in watch.expect("offline")["reason"]
+        server.kill()
+        server.start()
+        server.publish(calm)
+        watch.expect("online")
+
+
+def test_a_wrong_password_stalls_no_other_camera_and_stopping_closes_events(
+    server, demo, parked, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GATE_PASSWORD", PASSWORD)
+    shutil.copy(demo / "demo.vpc", tmp_path)
+    (tmp_path / "cameras.toml").write_text(
+        f'[cameras.gate]\nmodel = "demo.vpc"\nsource = "{server.url(password="${GATE_PASSWORD}")}"\n'
+        f'[cameras.yard]\nmodel = "demo.vpc"\nsource = "{server.url(password="s3cret-but-wrong")}"\n'
+    )
+    server.publish(parked)
+    with Watching(tmp_path / "cameras.toml") as watch:
+        watch.expect("event_start", camera="gate")
+        while not [m for m in watch.messages("offline") if m["camera"] == "yard"]:
+            watch.expect("offline")
+        assert watch.stop() == 0
+        assert any(
+            "password was refused" in m["reason"] for m in watch.messages("offline") if m["camera"] == "yard"
+        )
+        assert len(watch.messages("event_end")) == 1
+        assert watch.messages("status")[-1]["cameras"]["yard"]["state"] == "offline"
+
+
+def test_a_running_watch_picks_up_what_is_learned(server, demo, parked, tmp_path):
+    path = shutil.copy(demo / "demo.vpc", tmp_path)
+    server.publish(parked)
+    with Watching(path, server.url()) as watch:
+        watch.expect("event_start")
+        run("learn", path, parked)
+        watch.expect("model_reloaded", digest=vpc.load(path).digest)
+        watch.expect("event_end")
+        time.sleep(3)
+        Path(path).write_text("broken")
+        assert "stays in use" in watch.expect("error")["reason"]
+        assert len(watch.messages("event_start")) == 1
+
+
+def test_fit_records_a_stream(server, calm, van, tmp_path):
+    server.publish(calm)
+    time.sleep(1)
+    done = run("fit", server.url(), "--duration", 11, "-o", tmp_path / "m.vpc")
+    assert "s3cret" not in done.stdout + done.stderr and b"s3cret" not in (tmp_path / "m.vpc").read_bytes()
+    model = vpc.load(tmp_path / "m.vpc")
+    assert model.state.sources[0].frames == pytest.approx(275, abs=5)
+    assert model.score(van).events[-1].end_s == pytest.approx(6)
+
+
+class Quiet(http.server.BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+def test_mjpeg_over_http_is_timed_by_arrival(model):
+    class Camera(Quiet):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            started = time.monotonic()
+            for number, picture in enumerate(scene.render(5, seed=5, fps=8)):
+                time.sleep(max(0, started + number / 8 - time.monotonic()))
+                jpeg = cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
+                self.wfile.write(
+                    b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+                )
+
+    with web_server(Camera) as host:
+        kinds = []
+        for message in model.watch(f"http://{host}/video"):
+            kinds.append(message["type"])
+            if message["type"] == "offline":
+                break
+    # At FFmpeg's assumed 25 frames a second, everyone would seem to run.
+    assert kinds == ["online", "offline"]
+
+
+def test_a_webhook_is_retried(model, van, monkeypatch):
+    received = []
+
+    class Hook(Quiet):
+        def do_POST(self):
+            received.append(
+                (self.headers["Authorization"], json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            )
+            self.send_response(503 if len(received) == 1 else 204)
+            self.end_headers()
+
+    monkeypatch.setattr(delivery, "PAUSES_S", (0, 0))
+    with web_server(Hook) as host:
+        start, end = (m for m in model.watch(van, webhook=f"http://me:pw@{host}/hook") if "event" in m["type"])
+    assert received == [("Basic bWU6cHc=", message) for message in (start, start, end)]
+
+
+def test_a_dead_webhook_is_reported_and_watching_goes_on(demo, incidents):
+    url = f"http://me:{PASSWORD}@127.0.0.1:{free_port()}/{PASSWORD}"
+    with Watching(demo / "demo.vpc", incidents, "--webhook", url) as watch:
+        watch.expect("status")
+        assert len(watch.messages("event_end")) == 2
+        assert "not delivered: Connection refused" in watch.messages("error")[0]["reason"]
+
+
+def test_mqtt(model, van, tmp_path):
+    require("mosquitto")
+    port, inbox = free_port(), queue.Queue()
+    (tmp_path / "broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nlog_dest none\n")
+    broker = subprocess.Popen(["mosquitto", "-c", tmp_path / "broker.conf"])
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.on_subscribe = lambda *_: inbox.put(None)
+    client.on_message = lambda _, __, message: inbox.put((message.topic, json.loads(message.payload)))
+    try:
+        wait_for_port(port)
+        client.connect("127.0.0.1", port)
+        client.subscribe("home/#")
+        client.loop_start()
+        inbox.get(timeout=30)
+        messages = list(model.watch(decode(van), fps=25, mqtt=f"mqtt://127.0.0.1:{port}/home/vpc"))
+        assert [inbox.get(timeout=30) for _ in range(2)] == [("home/vpc/arrays", m) for m in messages[1:3]]
+    finally:
+        client.loop_stop()
+        broker.kill()
+
+
+def test_a_full_disk_is_reported_and_recording_resumes(model, incidents, tmp_path):
+    if os.name != "posix" or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", tmp_path]).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    try:
+        (tmp_path / "ballast").write_bytes(bytes(2 << 20))
+        go_on, messages = threading.Event(), []
+
+        def pictures():
+            for number, picture in enumerate(decode(incidents)):
+                assert number != 400 or go_on.wait(60)
+                yield picture
+
+        for message in model.watch(pictures(), fps=25, recordings=tmp_path):
+            messages.append(message)
+            if message["type"] == "event_end":
+                (tmp_path / "ballast").unlink(missing_ok=True)
+                go_on.set()
+        assert ["No space left" in m["reason"] for m in messages if m["type"] == "error"] == [True, True]
+        assert ["clip" in m for m in messages if m["type"] == "event_end"] == [False, True]
+        assert sorted(path.suffix for path in tmp_path.iterdir()) == [".jpg", ".mp4"]
+    finally:
+        subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def test_a_covered_camera_is_announced(model):
+    pictures = (picture if number < 50 else picture // 64 for number, picture in enumerate(scene.render(6, seed=5)))
+    kinds = [message["type"] for message in model.watch(pictures, fps=25)]
+    assert kinds == ["online", "event_start", "camera_change", "event_end", "status"]
+
+
+def test_the_cap_deletes_the_oldest_recordings_and_nothing_else(tmp_path):
+    (tmp_path / "holiday.mp4").write_bytes(bytes(900))
+    folder = Folder(tmp_path, 250)
+    paths = [folder.store("../gate", at, ".mp4", lambda path: path.write_bytes(bytes(100))) for at in range(4)]
+    assert sorted(map(str, tmp_path.iterdir())) == [*paths[2:], str(tmp_path / "holiday.mp4")]
+
+
+def test_a_slow_reader_loses_whole_clips_and_they_are_counted(monkeypatch):
+    monkeypatch.setattr(feed, "PATIENCE_S", 0)
+    dropped = []
+    source = feed.Feed(Arrays(np.zeros((40, 8, 8, 3), np.uint8), 25).frames(), ClipShape(4), dropped.append)
+    while not source.ended:
+        time.sleep(0.01)
+    assert [clip.frames[0].index for clip in [*dropped, source.take(0)]] == list(range(0, 40, 4))
+    assert len(dropped) == 9 and source.exhausted
+
+
+def test_the_cool_down():
+    cooldown, delivered = CoolDown(30), []
+    script = [(0, "event_start"), (2, "event_end"), (5, "event_start"), (6, "event_end"), (20, "event_start")]
+    for now, kind in [*script, (21, "camera_change"), (29, None), (31, None), (40, "event_end"), (41, "online")]:
+        delivered += [
+            (now, m["at"]) for m in cooldown.admit(kind and {"type": kind, "camera": "a", "at": now}, now)
+        ]
+    assert delivered == [(0, 0), (2, 2), (21, 21), (31, 20), (40, 40)]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://me:s3cret@cam:554/live",
+        "rtsp://me:s3c@ret/s3cret#s3cret@cam/live",
+        "rtsp://cam/user=me&password=s3cret",
+        "http://cam?pwd=a@s3cret",
+        "rtsp://me:${PW}@cam/live",
+    ],
+)
+def test_addresses_print_without_secrets(url, monkeypatch):
+    monkeypatch.setenv("PW", "s3cret/@")
+    assert "s3c" not in repr(Address.of(url)) + str(Address.of(url))
+
+
+def test_a_url_in_the_wrong_place_shows_no_password(demo, tmp_path):
+    url = f"rtsp://me:{PASSWORD}@127.0.0.1:{free_port()}/cam"
+    outputs = [
+        run("score", demo / "demo.vpc", url, "-o", tmp_path, status=1).stderr,
+        run("watch", url, demo / "demo.vpc", status=1).stderr,
+        run("fit", url, "--duration", 20, "-o", tmp_path / "m.vpc", status=1).stderr,
+        (tmp_path / "events.json").read_text(),
+    ]
+    assert all("127.0.0.1" in text and "s3cret" not in text for text in outputs)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[cameras.a]\nsource = 'x'\n", "cameras.a.model: field required"),
+        ("webhok = 's3cret'\n[cameras.a]\nsource = 'x'\nmodel = 'm'\n", "webhok: there is no such setting"),
+        ("[cameras", "not valid TOML"),
+    ],
+)
+def test_bad_camera_files(text, message, tmp_path):
+    (tmp_path / "c.toml").write_text(text)
+    error = run("watch", tmp_path / "c.toml", status=2).stderr
+    assert message in error and "s3cret" not in error
