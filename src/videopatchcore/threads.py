@@ -19,7 +19,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-WORKERS = min(CORES, 16)
+# Ray, like many schedulers, gives a process its share of a machine in this variable.
+_SHARE = os.environ.get("OMP_NUM_THREADS", "")
+WORKERS = max(1, min(int(_SHARE) if _SHARE.isdigit() else 16, CORES))
 
 _WORKER = "vpc-worker"
 _pool = ThreadPoolExecutor(WORKERS, thread_name_prefix=_WORKER)

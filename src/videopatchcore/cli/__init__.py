@@ -8,7 +8,7 @@ import typer
 
 from ..errors import UsageError, VpcError
 from ..version import __version__
-from . import live, models, recordings, research
+from . import live, models, options, recordings, research
 
 app = typer.Typer(
     help="Show it a fixed camera's normal footage, and it says when, where and why something unusual happens.",
@@ -56,7 +56,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="vpc")
+        app(options.with_ray_address(sys.argv[1:]), prog_name="vpc")
     except (VpcError, OSError) as error:
         print(f"vpc: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

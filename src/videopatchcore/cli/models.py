@@ -29,6 +29,7 @@ def fit(
     classes: options.Classes = None,
     boxes: options.Boxes = None,
     save_boxes: options.SaveBoxes = None,
+    ray: options.Ray = None,
 ) -> None:
     """Memorize a camera's normal footage."""
     from ..model import api
@@ -46,6 +47,7 @@ def fit(
         ignore=ignore or (),
         boxes=boxes,
         save_boxes=save_boxes,
+        ray=ray,
         progress=True,
         **settings,
     )

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,7 +35,19 @@ SaveBoxes = Annotated[Path | None, Option(metavar="DIR", help="Paper presets: sa
 Sensitivity = Annotated[
     float, Option(metavar="X", help="Events start at a score of 1 / X: above 1 finds more, below 1 fewer.")
 ]
+Ray = Annotated[
+    str | None, Option(metavar="[ADDRESS]", help="Share the videos out on a Ray cluster, or on a local one.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def with_ray_address(arguments: list[str]) -> list[str]:
+    """Typer has no optional values, so a bare --ray is given its default here."""
+    address = re.compile(r"auto|local|ray://.*|[\w.\[\]:-]+:\d+")
+    return [
+        "--ray=local" if word == "--ray" and not address.fullmatch(following) else word
+        for word, following in zip(arguments, [*arguments[1:], ""], strict=False)
+    ]
 
 
 def settings_from(preset: str, overrides: list[str] | None, **named: str | None) -> dict[str, Any]:

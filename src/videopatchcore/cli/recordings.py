@@ -45,11 +45,12 @@ def score(
     fps: options.Fps = None,
     boxes: options.Boxes = None,
     save_boxes: options.SaveBoxes = None,
+    ray: options.Ray = None,
 ) -> None:
     """Score every frame, and report the events."""
     from ..outputs.folder import Job
 
-    _run(Job(model, videos, output, sensitivity, fps, boxes, save_boxes, report, annotate))
+    _run(Job(model, videos, output, sensitivity, fps, boxes, save_boxes, report, annotate, ray))
 
 
 def _run(job: "Job") -> None:

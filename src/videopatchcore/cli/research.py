@@ -38,6 +38,7 @@ def evaluate(
     classes: options.Classes = None,
     boxes: options.Boxes = None,
     save_boxes: options.SaveBoxes = None,
+    ray: options.Ray = None,
 ) -> None:
     """Fit on a data set's training videos, and measure on its test videos."""
     from ..evaluation.evaluate import PROTOCOLS, evaluate
@@ -57,6 +58,7 @@ def evaluate(
         ignore=ignore or (),
         boxes=boxes,
         save_boxes=save_boxes,
+        ray=ray,
         progress=True,
         **settings,
     )

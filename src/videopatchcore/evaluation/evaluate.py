@@ -51,6 +51,7 @@ def evaluate(
     ignore: Sequence[Region] = (),
     boxes: PathLike | None = None,
     save_boxes: PathLike | None = None,
+    ray: str | None = None,
     progress: bool = False,
     **settings: Any,
 ) -> Evaluation:
@@ -64,7 +65,7 @@ def evaluate(
     if protocol != "deployable":
         data = as_the_authors_read_it(data)
 
-    shared: dict[str, Any] = {"boxes": boxes, "save_boxes": save_boxes, "progress": progress}
+    shared: dict[str, Any] = {"boxes": boxes, "save_boxes": save_boxes, "ray": ray, "progress": progress}
     # The paper pools all cameras in one model.
     groups = [(data.train, data.test)] if isinstance(chosen, ObjectSettings) else data.cameras()
     scores: list[Scores] = []

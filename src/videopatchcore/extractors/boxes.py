@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..storage import check_writable, replacing
 from ..video.clips import Clip
 from ..video.frame import Frame
-from ..video.source import Video
+from ..video.source import Video, file_stamps
 
 # A clip and its detection frame to rows of x1, y1, x2, y2 in pixels, and confidence.
 FindBoxes = Callable[[Clip, Frame], np.ndarray]
@@ -58,6 +58,12 @@ class BoxFiles:
             other = owners.setdefault(file, video)
             if other is not video and other.fingerprint() != video.fingerprint():
                 raise InputError(f"{file} could hold the boxes of {other.name} or of {video.name}.")
+
+    def stamp(self, video: Video) -> object:
+        try:
+            return self.read and file_stamps(self.file_for(video)), self.save and self.save.resolve()
+        except InputError:
+            return None
 
     def reader(self, video: Video) -> FindBoxes:
         by_frame = read_mot(self.file_for(video))

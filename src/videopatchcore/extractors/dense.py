@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..networks.encoder import Encoder
-from ..networks.runtime import to_numpy
+from ..networks.runtime import Array, library_of, to_numpy
 from ..settings import DenseSettings
 from ..threads import pipelined, spread
 from ..video.clips import Clip, ClipShape
@@ -62,7 +62,7 @@ class DenseExtractor:
         self.learned = whitening(cells, noise, settings.dimensions)
 
     def observe(self, clips: Iterable[Clip], video: Video | None) -> Generator[Observation, None, None]:
-        self.encoder.runtime  # noqa: B018
+        self._whitening  # noqa: B018 (as above)
         look: dict[str, Patches] = {}
         with closing(pipelined(self._observe, self._jobs(clips))) as observations:
             for seen in observations:
@@ -85,7 +85,9 @@ class DenseExtractor:
     def _observe(self, job: _Job) -> Observation:
         look = {}
         if job.picture is not None:
-            cells = (self._cells(job.picture) - self.learned["mean"]) @ self.learned["whitening"]
+            windows = self._windows(job.picture)
+            mean, projection = self._whitening
+            cells = to_numpy((windows - mean) @ projection)[self._visible]
             # Extremes say what is in the scene. A mean would mostly say how it was lit and compressed.
             extremes = np.concatenate([cells.max(axis=0), cells.min(axis=0)])
             look = {
@@ -104,18 +106,26 @@ class DenseExtractor:
         return self.mask.paint(picture)
 
     def _cells(self, picture: np.ndarray) -> np.ndarray:
-        """Both layers' mean over each visible window of 2 x 2 cells."""
+        return to_numpy(self._windows(picture))[self._visible]
+
+    def _windows(self, picture: np.ndarray) -> Array:
+        """Both layers' sum over each window of 2 x 2 cells, left on the encoder's device."""
         layer2, layer3 = (layer[0] for layer in self.encoder.runtime(picture[None]))
         layer2 = layer2[::2] + layer2[1::2]
         layer2 = (layer2[:, ::2] + layer2[:, 1::2]) / 4
         rows = [layer[:-1] + layer[1:] for layer in (layer2, layer3)]
-        windows = np.concatenate([to_numpy(row[:, :-1] + row[:, 1:]) for row in rows], axis=2)
-        return windows.reshape(-1, windows.shape[2])[self._visible]
+        windows = library_of(layer3).concat([row[:, :-1] + row[:, 1:] for row in rows], axis=2)
+        return windows.reshape(-1, windows.shape[2])
 
     def _grid(self, span: int) -> np.ndarray:
         columns, rows = (side // CELL for side in self.encoder.record.size)
         y, x = np.mgrid[: rows - span + 1, : columns - span + 1].reshape(2, -1)
         return (np.column_stack([x, y, x + span, y + span]) / (columns, rows, columns, rows)).astype(np.float32)
+
+    @cached_property
+    def _whitening(self) -> list[Array]:
+        runtime = self.encoder.runtime
+        return [runtime.hold(self.learned[name]) for name in ("mean", "whitening")]
 
     @cached_property
     def _visible(self) -> np.ndarray:

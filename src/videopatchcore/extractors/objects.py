@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import UsageError
 from ..networks.detectors import Detector, load_detector
 from ..networks.encoder import Encoder
-from ..networks.runtime import library_of, to_numpy
+from ..networks.runtime import cut_crops, library_of, to_numpy
 from ..settings import ObjectSettings
 from ..threads import pipelined
 from ..video.clips import Clip, ClipShape, Span
@@ -65,13 +65,17 @@ class ObjectExtractor:
         self._box_files = box_files
         self._pool_channels = pool_channels
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_detector"}
+
     def prepare(self, videos: Sequence[Video]) -> None:
         def pictures() -> list[np.ndarray]:
-            chosen = []
+            chosen: list[np.ndarray] = []
             for video, clip in sample_clips(videos, self.shape, SAMPLE_CLIPS, lambda *pair: pair):
                 picture = self.mask.paint(clip.key.rgb())
                 squares, _ = self._objects(self._finder(video)(clip, clip.key), clip.key.size)
-                chosen += [self._crop(picture, box) for box in squares[:SAMPLE_CROPS]]
+                if len(squares):
+                    chosen.extend(cut_crops(picture[None], squares[:SAMPLE_CROPS], settings.crop_pixels, SIDE))
                 chosen.append(cv2.resize(picture, (SIDE, SIDE)))
             return chosen
 
@@ -135,7 +139,7 @@ class ObjectExtractor:
 
     def _encode(self, clip: Clip, detections: np.ndarray, pooling: np.ndarray) -> EncodedClip:
         size = clip.key.size
-        pictures = [self.mask.paint(frame.rgb(size)) for frame in self._window(clip)]
+        pictures = np.stack([self.mask.paint(frame.rgb(size)) for frame in self._window(clip)])
         squares, confidence = self._objects(detections, size)
         spatial, temporal_mean, temporal_max = self._local(pictures, squares, pooling)
         whole = self.encoder.runtime(np.stack([cv2.resize(picture, (SIDE, SIDE)) for picture in pictures]))
@@ -150,14 +154,12 @@ class ObjectExtractor:
             view_of(clip.key, self.mask),
         )
 
-    def _local(self, pictures: list[np.ndarray], squares: np.ndarray, pooling: np.ndarray) -> list[np.ndarray]:
+    def _local(self, pictures: np.ndarray, squares: np.ndarray, pooling: np.ndarray) -> list[np.ndarray]:
         frames, runtime = len(pictures), self.encoder.runtime
         step = max(1, runtime.batch // frames)
         parts = [[np.zeros((0, count, pooling.shape[1]), np.float32) for count in (49, frames - 1, frames - 1)]]
         for start in range(0, len(squares), step):
-            crops = np.stack(
-                [self._crop(picture, box) for box in squares[start : start + step] for picture in pictures]
-            )
+            crops = runtime.crops(pictures, squares[start : start + step], self._settings.crop_pixels, SIDE)
             batches = [
                 partitions.local_features(*runtime(crops[first : first + runtime.batch]), pooling)
                 for first in range(0, len(crops), runtime.batch)
@@ -166,17 +168,6 @@ class ObjectExtractor:
             pooled = (partitions.spatial_patches(features), *partitions.temporal_patches(features))
             parts.append([to_numpy(rows) for rows in pooled])
         return [np.concatenate(rows) for rows in zip(*parts, strict=True)]
-
-    def _crop(self, picture: np.ndarray, box: np.ndarray) -> np.ndarray:
-        x1, y1, x2, y2 = box
-        side = self._settings.crop_pixels
-        crop = cv2.resize(picture[y1:y2, x1:x2], (side, side))
-        if side == SIDE:
-            return crop
-        # Bilinear with aligned corners, which `cv2.resize` does not offer.
-        steps = np.linspace(0, side - 1, SIDE)
-        matrix = np.maximum(0, 1 - np.abs(steps[:, None] - np.arange(side))).astype(np.float32)
-        return (matrix @ (matrix @ crop.reshape(side, -1)).reshape(SIDE, side, 3)).round().astype(np.uint8)
 
 
 def square_boxes(boxes: np.ndarray, margin: float, size: Size) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What every extractor gives, and all that later stages know of it."""
 
+import hashlib
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from typing import Protocol
@@ -44,3 +45,11 @@ class Extractor(Protocol):
 
     def observe(self, clips: Iterable[Clip], video: Video | None) -> Generator[Observation, None, None]:
         """`video` is where the clips come from, and None for a camera."""
+
+
+def extractor_stamp(extractor: Extractor) -> str:
+    """With the settings, this decides what patches an extractor gives."""
+    digest = hashlib.sha256(repr(extractor.encoder.record).encode() + (extractor.encoder.int8_graph or b""))
+    for array in (extractor.mask.ignored, *extractor.learned.values()):
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from .. import device
 from .search import farthest, nearest_row, nearest_squared, squared_norms
 
+# Numbers in a bank. A smaller one is searched before a GPU has been told about it.
+WORTH_A_GPU = 1 << 20
 COLUMNS = ("vectors", "boxes", "sources", "times_s", "strictness")
 
 
@@ -43,12 +47,25 @@ class Bank:
     def _strictnesses(self) -> list[float]:
         return np.unique(self.strictness).tolist()
 
+    @cached_property
+    def _on_device(self) -> Any:
+        if self.vectors.size < WORTH_A_GPU or not (gpu := device.torch_device()):
+            return None
+        from .cuda import DeviceRows
+
+        return DeviceRows(self.vectors, gpu)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bank, tuple(getattr(self, column) for column in COLUMNS)
+
     def farthest(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> tuple[int | None, float]:
         """The query with the largest nearest distance, and that distance, without the `hidden` rows."""
         if not len(queries):
             return None, 0.0
         norms = self._norms if hidden is None else np.where(hidden, np.float32(np.inf), self._norms)
         if self._strictnesses == [1] and (hidden is None or not hidden.all()):
+            if self._on_device:
+                return self._on_device.farthest(queries, hidden)
             return farthest(queries, self.vectors, norms)
         distances = self._distances(queries, norms)
         return int(distances.argmax()), float(distances.max())

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from .. import device
 from ..settings import Capacity
-from .bank import Bank
+from .bank import WORTH_A_GPU, Bank
 from .coreset import greedy_coreset
 
 # What may wait to be thinned. A video of a published benchmark fits, so that its coreset is the paper's.
@@ -52,4 +53,12 @@ class BankBuilder:
         else:
             patches, self._kept = Bank.join(self._kept + self._pending), []
         self._pending, self._pending_bytes = [], 0
-        self._kept.append(patches[greedy_coreset(patches.vectors, count)] if len(patches) else patches)
+        self._kept.append(patches[_coreset(patches.vectors, count)] if len(patches) else patches)
+
+
+def _coreset(points: np.ndarray, count: int) -> np.ndarray:
+    if points.size < WORTH_A_GPU or not (gpu := device.torch_device()):
+        return greedy_coreset(points, count)
+    from .cuda import device_coreset
+
+    return device_coreset(points, count, gpu)

@@ -3,8 +3,8 @@
 import functools
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,17 +14,16 @@ from ..errors import InputError, UsageError, VpcError
 from ..extractors.boxes import BoxFiles
 from ..progress import progress_bar
 from ..settings import DEFAULT_PRESET, resolve_settings
-from ..video.frame import Gap
 from ..video.inputs import Footage, PathLike, find_videos, total_duration_s
 from ..video.mask import Region
 from ..video.source import Video
 from ..video.stream import find_sources
+from ..workspace import key_of, workspace
 from .file import check_replaceable, digest_of, locked, read_model, write_model
 from .fitting import LEAST_FOOTAGE_S, Recording, fit_state
-from .judging import judge
 from .learning import study, with_lesson, without_sources
-from .reading import observe
-from .results import Event, Failure, Results, Scores, Update
+from .results import Failure, Results, Update
+from .scanning import Scan
 from .state import Source, State
 
 if TYPE_CHECKING:
@@ -60,35 +59,22 @@ class Model:
         sensitivity: float = 1.0,
         boxes: PathLike | None = None,
         save_boxes: PathLike | None = None,
+        ray: str | None = None,
         progress: bool = False,
     ) -> Results:
         """Score every frame of `footage`: a path, several paths, or RGB arrays with `fps`.
 
         Inputs that fail are listed in the results. If nothing at all could be scored, that is raised.
         """
-        results = Results([], [], [], [])
-        parts: list[Scores] = []
-        for update in self.stream(
-            footage, fps=fps, sensitivity=sensitivity, boxes=boxes, save_boxes=save_boxes, progress=progress
-        ):
-            match update:
-                case Scores():
-                    if parts and parts[0].video != update.video:
-                        results.scores.append(Scores.join(parts))
-                        parts = []
-                    parts.append(update)
-                case Event():
-                    results.events.append(update)
-                case Gap():
-                    results.unseen.append(update)
-                case Failure():
-                    results.failed.append(update)
-        if not parts:
+        options: dict[str, Any] = {"fps": fps, "sensitivity": sensitivity, "boxes": boxes, "save_boxes": save_boxes}
+        with self.scan(footage, ray=ray, progress=progress, **options) as updates:
+            results = Results.of(updates)
+        if not results.scores:
             raise InputError(" ".join(failure.reason for failure in results.failed[:5]))
-        results.scores.append(Scores.join(parts))
         return results
 
-    def stream(
+    @contextmanager
+    def scan(
         self,
         footage: Footage,
         *,
@@ -96,29 +82,30 @@ class Model:
         sensitivity: float = 1.0,
         boxes: PathLike | None = None,
         save_boxes: PathLike | None = None,
+        ray: str | None = None,
         progress: bool = False,
-    ) -> Iterator[Update]:
-        """As `score`, but piece by piece as the footage is read, in constant memory."""
-        threshold = threshold_for(sensitivity)
+    ) -> Iterator[Iterator[Update]]:
+        """As `score`, but piece by piece and in constant memory: `with model.scan(...) as updates`.
+
+        If the block is interrupted, the same call later does not score finished videos again.
+        """
+        scan = Scan(self.state, threshold_for(sensitivity), BoxFiles.of(boxes, save_boxes))
         videos, failed = find_videos(footage, fps, self.fps)
-        box_files = BoxFiles.of(boxes, save_boxes)
-        box_files.check(videos)
-        extractor = self.state.extractor(box_files)
-        yield from (Failure(*item) for item in failed.items())
-        with progress_bar("Scoring", total_duration_s(videos) if progress else None, shown=progress) as advance:
-            for video in videos:
-                gaps: list[Gap] = []
-                failures: list[InputError] = []
-                seen = observe(video, extractor, self.state.view, gaps.append)
-                with closing(seen):
-                    reached_s = 0.0
-                    for update in judge(video.name, _until_failure(seen, failures), self.state, threshold):
-                        if isinstance(update, Scores):
-                            advance(update.time_s[-1] - reached_s)
-                            reached_s = update.time_s[-1]
-                        yield update
-                yield from gaps
-                yield from (Failure(video.name, str(error)) for error in failures)
+        scan.box_files.check(videos)
+
+        def updates(folder: Path) -> Generator[Update, None, None]:
+            yield from (Failure(*item) for item in failed.items())
+            with progress_bar("Scoring", total_duration_s(videos) if progress else None, shown=progress) as advance:
+                if all(video.path for video in videos):
+                    yield from scan.resumable(videos, folder, ray, advance)
+                else:
+                    yield from (update for video in videos for update in scan.updates(video, advance))
+
+        # Named by where the footage starts, so that files can be added to it between two runs.
+        start = [video.path.resolve() for video in videos[:1] if video.path]
+        key = key_of("score", self.digest, sensitivity, fps, start) if start else None
+        with workspace(key) as folder, closing(updates(folder)) as iterator:
+            yield iterator
 
     def watch(self, sources: Footage, **options: Any) -> "Watch":
         """Watch streams, cameras or any other footage. Iterate over the result for `vpc watch`'s messages.
@@ -219,6 +206,7 @@ def fit(
     ignore: Sequence[Region] = (),
     boxes: PathLike | None = None,
     save_boxes: PathLike | None = None,
+    ray: str | None = None,
     progress: bool = False,
     **settings: Any,
 ) -> Model:
@@ -231,7 +219,7 @@ def fit(
     chosen = resolve_settings(preset, settings)
     videos, failed = _normal_footage(normal, fps, duration_s)
     regions = [ignore] if isinstance(ignore, str | Path) else ignore
-    state = fit_state(videos, failed, preset, chosen, regions, BoxFiles.of(boxes, save_boxes), progress)
+    state = fit_state(videos, failed, preset, chosen, regions, BoxFiles.of(boxes, save_boxes), ray, progress)
     for reason in failed.values():
         log.warning("Left out: %s", reason)
     return Model(state, [Failure(*item) for item in failed.items()])
@@ -265,11 +253,3 @@ def threshold_for(sensitivity: float) -> float:
 
 def _same(source: Source, others: Sequence[Source]) -> bool:
     return any(replace(other, id=source.id) == source for other in others)
-
-
-def _until_failure(observations: Iterator[Any], failures: list[InputError]) -> Iterator[Any]:
-    """End quietly, so that what was seen before the failure is still scored."""
-    try:
-        yield from observations
-    except InputError as error:
-        failures.append(error)

@@ -1,30 +1,26 @@
 """Normal footage to a model: a sample, a map over the videos, a merge, and calibration."""
 
 import logging
-import tempfile
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
 from ..extractors import new_extractor
 from ..extractors.boxes import BoxFiles
-from ..extractors.patches import Extractor, Observation
-from ..memory.bank import Bank
-from ..progress import Advance, progress_bar
+from ..extractors.patches import extractor_stamp
+from ..progress import progress_bar
 from ..scoring.calibration import calibrate
 from ..settings import Settings
-from ..storage import cache_folder
 from ..video.file import spool
 from ..video.inputs import total_duration_s
 from ..video.mask import Mask, Region
-from ..video.source import Video
+from ..video.source import Video, stamp_of
 from ..video.stream import Stream
-from .holdout import Holdout
-from .memorizing import memorize, new_builders
-from .reading import check_aspect, observe, warn_of_gap
-from .state import Source, State, View, bank_names
+from ..workspace import key_of, workspace
+from .gathering import FitVideo, gather
+from .reading import check_aspect
+from .state import State, View
 
 log = logging.getLogger("videopatchcore")
 
@@ -50,11 +46,12 @@ def fit_state(
     settings: Settings,
     ignore: Sequence[Region],
     box_files: BoxFiles,
+    ray: str | None,
     progress: bool,
 ) -> State:
     """Videos that cannot be used are left out, and added to `failed`."""
-    with tempfile.TemporaryDirectory(prefix="fit-", dir=cache_folder()) as folder:
-        videos = _rereadable(inputs, Path(folder), failed, progress)
+    with workspace(None) as folder:
+        videos = _rereadable(inputs, folder, failed, progress)
         videos, view = _usable(videos, failed)
         box_files.check(videos)
         expected_s = total_duration_s(videos)
@@ -64,27 +61,19 @@ def fit_state(
         with progress_bar("Preparing the encoder", None, shown=progress):
             extractor = new_extractor(settings, Mask.of(ignore, view.size), box_files, videos)
 
-        holdout = Holdout(Path(folder), bank_names(settings))
-        builders = new_builders(settings, settings.capacity)
-        sources: list[Source] = []
-        with progress_bar("Memorizing", expected_s, shown=progress) as advance:
-            for number, video in enumerate(videos, 1):
-                try:
-                    source, parts = _fit_video(video, number, settings, extractor, view, holdout, advance)
-                except InputError as error:
-                    failed[video.name] = str(error)
-                    holdout.discard(number)
-                    continue
-                sources.append(source)
-                for name, part in parts.items():
-                    builders[name].merge(part)
-            _require_some(sources, failed)
-            seconds = sum(source.frames / source.fps for source in sources)
-            _require_enough(seconds)
-            banks = {name: builder.bank() for name, builder in builders.items()}
-
-        with progress_bar("Calibrating", holdout.seconds, shown=progress) as advance:
-            runs = list(holdout.score(banks, min(APART_S, APART_SHARE * seconds), advance))
+        stamps = [(stamp_of(video), box_files.stamp(video)) for video in videos]
+        key = key_of("fit", settings, extractor_stamp(extractor), stamps) if all(v.path for v in videos) else None
+        with workspace(key) as work:
+            with progress_bar("Memorizing", expected_s, shown=progress) as advance:
+                gathered = gather(FitVideo(settings, extractor, view, work), videos, ray, advance)
+                sources, holdout = gathered.sources, gathered.holdout
+                failed.update(gathered.failed)
+                _require_some(sources, failed)
+                seconds = sum(source.frames / source.fps for source in sources)
+                _require_enough(seconds)
+                banks = {name: builder.bank() for name, builder in gathered.builders.items()}
+            with progress_bar("Calibrating", holdout.seconds, shown=progress) as advance:
+                runs = list(holdout.score(banks, min(APART_S, APART_SHARE * seconds), advance))
     calibration = calibrate(settings, runs)
     return State(
         preset,
@@ -97,28 +86,6 @@ def fit_state(
         sources,
         calibration,
     )
-
-
-def _fit_video(
-    video: Video,
-    number: int,
-    settings: Settings,
-    extractor: Extractor,
-    view: View,
-    holdout: Holdout,
-    advance: Advance,
-) -> tuple[Source, dict[str, Bank]]:
-    fingerprint = video.fingerprint()
-
-    def on_clip(seen: Observation) -> None:
-        holdout.add(number, fingerprint, seen)
-        advance(seen.span.duration_s)
-
-    builders = new_builders(settings, settings.capacity)
-    with closing(observe(video, extractor, view, warn_of_gap)) as observations:
-        source = memorize(video, number, observations, builders, on_clip)
-    holdout.end_run(number, fingerprint)
-    return source, {name: builder.part() for name, builder in builders.items()}
 
 
 def _rereadable(

@@ -2,7 +2,7 @@
 
 import hashlib
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,76 +14,72 @@ from ..progress import Advance
 from ..scoring.calibration import Run
 from ..threads import pipelined
 from ..video.clips import Span
+from ..workspace import recall, store
 
 BUDGET_S = 1200
 RUN_S = 20
 
 
 @dataclass(order=True)
-class _Stored:
-    rank: int
+class StoredRun:
+    rank: str
     source: int = field(compare=False)
-    spans: list[Span] = field(compare=False)
+    start_s: float = field(compare=False)
+    seconds: float = field(compare=False)
     file: Path = field(compare=False)
 
 
 class Holdout:
     """Runs are ranked by a hash, so that the sample is even, and the same in whatever order they come."""
 
-    def __init__(self, folder: Path, names: list[str]) -> None:
+    def __init__(self) -> None:
+        self.runs: list[StoredRun] = []
         self.seconds = 0.0
-        self._folder = folder
-        self._names = names
-        self._kept: list[_Stored] = []
-        self._run: list[tuple[Span, list[np.ndarray]]] = []
 
-    def add(self, source: int, fingerprint: str, seen: Observation) -> None:
-        if self._run and seen.span.start_s - self._run[0][0].start_s >= RUN_S:
-            self.end_run(source, fingerprint)
-        self._run.append((seen.span, [seen.query[name].vectors for name in self._names]))
+    def add(self, run: StoredRun) -> None:
+        heapq.heappush(self.runs, run)
+        self.seconds += run.seconds
+        while self.seconds - self.runs[0].seconds >= BUDGET_S:
+            dropped = heapq.heappop(self.runs)
+            self.seconds -= dropped.seconds
+            dropped.file.unlink(missing_ok=True)
 
-    def end_run(self, source: int, fingerprint: str) -> None:
-        run, self._run = self._run, []
-        spans = [span for span, _ in run]
-        digest = hashlib.sha256(f"{fingerprint} {spans[0].indices[0]}".encode()).hexdigest()[:16]
-        stored = _Stored(int(digest, 16), source, spans, self._folder / f"{source}-{digest}.npy")
-        if self.seconds >= BUDGET_S and stored < self._kept[0]:
-            return
-        with stored.file.open("wb") as file:
-            for _, queries in run:
-                for vectors in queries:
-                    np.save(file, vectors)
-        heapq.heappush(self._kept, stored)
-        self.seconds += _seconds(stored)
-        while self.seconds - _seconds(self._kept[0]) >= BUDGET_S:
-            dropped = heapq.heappop(self._kept)
-            self.seconds -= _seconds(dropped)
-            dropped.file.unlink()
+    def sampling(
+        self, observations: Iterable[Observation], source: int, fingerprint: str, folder: Path
+    ) -> Iterator[Observation]:
+        """Pass one video's observations on, and keep some."""
+        clips: list[tuple[Span, dict[str, np.ndarray]]] = []
 
-    def discard(self, source: int) -> None:
-        """Forget a video that failed midway."""
-        self._run = []
-        self._kept = sorted(stored for stored in self._kept if stored.source != source)
-        self.seconds = sum(map(_seconds, self._kept))
+        def end_run() -> None:
+            first = clips[0][0]
+            rank = hashlib.sha256(f"{fingerprint} {first.indices[0]}".encode()).hexdigest()[:16]
+            if self.seconds < BUDGET_S or rank > self.runs[0].rank:
+                store(file := folder / f"held-out-{rank}", clips)
+                self.add(StoredRun(rank, source, first.start_s, sum(span.duration_s for span, _ in clips), file))
+            clips.clear()
+
+        for seen in observations:
+            if clips and seen.span.start_s - clips[0][0].start_s >= RUN_S:
+                end_run()
+            clips.append((seen.span, {name: p.vectors.astype(np.float16) for name, p in seen.query.items()}))
+            yield seen
+        if clips:
+            end_run()
 
     def score(self, banks: dict[str, Bank], apart_s: float, advance: Advance) -> Iterator[Run]:
         """Each clip against what is left without its own video's rows from within `apart_s` of it."""
 
-        def distances(stored: _Stored) -> Run:
-            rows = []
-            with stored.file.open("rb") as file:
-                for span in stored.spans:
-                    rows.append([distance(banks[name], np.load(file), stored.source, span) for name in self._names])
-            return Run(stored.source, stored.spans, np.array(rows))
+        def distances(stored: StoredRun) -> Run:
+            spans, rows = [], []
+            for span, queries in recall(stored.file):
+                spans.append(span)
+                rows.append([distance(bank, queries[name], stored.source, span) for name, bank in banks.items()])
+            return Run(stored.source, spans, np.array(rows))
 
         def distance(bank: Bank, queries: np.ndarray, source: int, span: Span) -> float:
             near = (bank.sources == source) & (np.abs(bank.times_s - span.start_s) < apart_s)
-            return bank.farthest(queries, near)[1]
+            return bank.farthest(queries.astype(np.float32), near)[1]
 
-        for run in pipelined(distances, sorted(self._kept, key=lambda s: (s.source, s.spans[0].start_s))):
+        for run in pipelined(distances, sorted(self.runs, key=lambda run: (run.source, run.start_s))):
             advance(sum(span.duration_s for span in run.spans))
             yield run
-
-
-def _seconds(stored: _Stored) -> float:
-    return sum(span.duration_s for span in stored.spans)

@@ -57,7 +57,7 @@ def study(state: State, video: Video, stretch: Stretch, box_files: BoxFiles, adv
     wider = [(max(0.0, stretch[0] - PADDING_S - 1), stretch[1] + PADDING_S + 1)]
     builders = new_builders(state.settings, Capacity(rows=MOST_ROWS))
     with closing(observe(video, extractor, state.view, warn_of_gap, wider)) as observations:
-        source = memorize(video, 0, unexplained(observations), builders, lambda seen: advance(seen.span.duration_s))
+        source = memorize(video, 0, unexplained(observations), builders, advance)
     if source.end_s <= stretch[0]:
         raise UsageError(f"{video.name} ends at {source.end_s:.1f} s, before the stretch begins.")
     rows = {}

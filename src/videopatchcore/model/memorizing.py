@@ -1,12 +1,13 @@
 """One video's observations to its part of each memory."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from ..errors import InputError
 from ..extractors.camera import CAMERA
 from ..extractors.patches import Observation, Patches
 from ..memory.bank import Bank
 from ..memory.builder import BankBuilder
+from ..progress import Advance
 from ..settings import Capacity, Settings
 from ..video.source import Video
 from .state import Source, bank_names
@@ -23,7 +24,7 @@ def memorize(
     source_id: int,
     observations: Iterable[Observation],
     builders: dict[str, BankBuilder],
-    on_clip: Callable[[Observation], None],
+    advance: Advance,
 ) -> Source:
     first = last = None
     frames, seconds = 0, 0.0
@@ -37,7 +38,7 @@ def memorize(
         previous = patches
         first, last = first or seen.span, seen.span
         frames, seconds = frames + len(last.indices), seconds + last.duration_s
-        on_clip(seen)
+        advance(last.duration_s)
     if first is None or last is None:
         raise InputError(f"{video.name} has no frames in the stretch that was asked for.")
     return Source(

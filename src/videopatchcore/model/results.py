@@ -1,6 +1,7 @@
 """What scoring gives."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -83,7 +84,7 @@ class Failure:
     reason: str
 
 
-Update = Scores | Onset | Event | Gap | Failure
+Update = Scores | Event | Gap | Failure
 
 
 @dataclass(frozen=True)
@@ -92,3 +93,15 @@ class Results:
     events: list[Event]
     unseen: list[Gap]
     failed: list[Failure]
+
+    @classmethod
+    def of(cls, updates: Iterable[Update]) -> "Results":
+        results = cls([], [], [], [])
+        for _, group in itertools.groupby(updates, lambda update: update.video):
+            pieces = list(group)
+            if scores := [piece for piece in pieces if isinstance(piece, Scores)]:
+                results.scores.append(Scores.join(scores))
+            results.events.extend(piece for piece in pieces if isinstance(piece, Event))
+            results.unseen.extend(piece for piece in pieces if isinstance(piece, Gap))
+            results.failed.extend(piece for piece in pieces if isinstance(piece, Failure))
+        return results

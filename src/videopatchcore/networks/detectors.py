@@ -7,8 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from .. import device
 from ..errors import UsageError, VpcError
-from .runtime import has_cuda, onnx_session
+from .runtime import onnx_session
 from .weights import hub_file
 
 # An RGB picture to rows of x1, y1, x2, y2 in pixels, and confidence.
@@ -51,7 +52,7 @@ class TransformersDetector:
             model = transformers.AutoModelForObjectDetection.from_pretrained(folder, local_files_only=True)
         except (OSError, ValueError) as error:
             raise VpcError(f"{name} is not an object detector that transformers can load.") from error
-        self._model = model.to("cuda" if has_cuda() else "cpu").eval().requires_grad_(False)
+        self._model = model.to(device.torch_device() or "cpu").eval().requires_grad_(False)
         self._classes = class_ids(classes, model.config.id2label, name)
         self._confidence = confidence
 

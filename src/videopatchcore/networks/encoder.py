@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .. import device
 from ..errors import UsageError, VpcError
 from ..settings import Precision
 from ..storage import cache_folder, replacing
-from .runtime import OnnxRuntime, Runtime, TorchRuntime, has_cuda
+from .runtime import OnnxRuntime, Runtime
 from .weights import Weights, find_weights
 
 # Raise it when `Trunk` changes, so that older exports are not reused.
@@ -35,6 +36,10 @@ class Encoder:
         self.record = record
         self.int8_graph = int8_graph
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A cluster's worker loads its own runtime.
+        return Encoder, (self.record, self.int8_graph)
+
     @classmethod
     def prepare(
         cls,
@@ -47,8 +52,8 @@ class Encoder:
     ) -> "Encoder":
         """`sample` gives typical input pictures, and is called only for int8."""
         if precision == "auto":
-            precision = "float16" if has_cuda() else "int8"
-        elif precision == "float16" and not has_cuda():
+            precision = "float16" if device.torch_device() else "int8"
+        elif precision == "float16" and not device.torch_device():
             raise UsageError("The precision float16 needs a CUDA GPU. Choose int8 or float32.")
         weights = find_weights(name)
         record = EncoderRecord(
@@ -69,8 +74,10 @@ class Encoder:
     def runtime(self) -> Runtime:
         if self.int8_graph is not None:
             return OnnxRuntime(self.int8_graph)
-        if has_cuda():
-            return TorchRuntime(self.trunk(), "cuda", self.record.precision)
+        if gpu := device.torch_device():
+            from .cuda import TorchRuntime
+
+            return TorchRuntime(self.trunk(), gpu, self.record.precision)
         return OnnxRuntime(self._exported())
 
     def trunk(self) -> Any:

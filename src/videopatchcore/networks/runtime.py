@@ -1,12 +1,11 @@
 """Running a network: ONNX Runtime on a CPU, PyTorch on CUDA."""
 
-import ctypes
 import sys
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -16,8 +15,14 @@ Array = Any  # a NumPy array or a PyTorch tensor
 class Runtime(Protocol):
     batch: int  # pictures that are worth running at once
 
-    def __call__(self, pictures: np.ndarray) -> tuple[Array, Array]:
+    def __call__(self, pictures: Array) -> tuple[Array, Array]:
         """The float32 maps of stride 8 and 16, channels last, left on the runtime's device."""
+
+    def hold(self, array: np.ndarray) -> Array:
+        """The array on the runtime's device."""
+
+    def crops(self, pictures: np.ndarray, boxes: np.ndarray, first_side: int, side: int) -> Array:
+        """Each box from each picture, resized to `first_side` and then, with aligned corners, to `side`."""
 
 
 def onnx_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
@@ -38,33 +43,23 @@ class OnnxRuntime:
         layer2, layer3 = self._session.run(None, {"pictures": pictures})
         return layer2, layer3
 
+    def hold(self, array: np.ndarray) -> np.ndarray:
+        return array
 
-class TorchRuntime:
-    batch = 128
-
-    def __init__(self, trunk: Any, device: str, precision: str) -> None:
-        import torch
-
-        self._device = device
-        self._trunk = trunk.to(device, getattr(torch, precision), memory_format=torch.channels_last)
-
-    def __call__(self, pictures: np.ndarray) -> tuple[Array, Array]:
-        import torch
-
-        layer2, layer3 = self._trunk(torch.from_numpy(pictures).to(self._device))
-        return layer2.float(), layer3.float()
+    def crops(self, pictures: np.ndarray, boxes: np.ndarray, first_side: int, side: int) -> np.ndarray:
+        return cut_crops(pictures, boxes, first_side, side)
 
 
-@cache
-def has_cuda() -> bool:
-    # Asking PyTorch takes seconds, so first see whether there is a driver at all.
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()
+def cut_crops(pictures: np.ndarray, boxes: np.ndarray, first_side: int, side: int) -> np.ndarray:
+    size = (first_side, first_side)
+    crops = np.stack([cv2.resize(picture[y1:y2, x1:x2], size) for x1, y1, x2, y2 in boxes for picture in pictures])
+    if first_side == side:
+        return crops
+    # `cv2.resize` cannot align corners.
+    steps = np.linspace(0, first_side - 1, side)
+    matrix = np.maximum(0, 1 - np.abs(steps[:, None] - np.arange(first_side))).astype(np.float32)
+    tall = (matrix @ crops.reshape(len(crops), first_side, -1)).reshape(len(crops), side, first_side, 3)
+    return (matrix @ tall).round().astype(np.uint8)
 
 
 def library_of(array: Array) -> ModuleType:

@@ -38,6 +38,7 @@ class Job:
     save_boxes: Path | None = None
     report: bool = True
     annotate: bool = False
+    ray: str | None = None
 
     def learn_command(self, start_s: float, end_s: float, video: str) -> str:
         words: list[str | Path] = [
@@ -67,17 +68,18 @@ def score_to_folder(job: Job) -> Summary:
                 f"{job.folder / name} is in the way, and is not from an earlier run: choose another folder."
             )
     videos, _ = find_videos(job.videos, job.fps, model.fps)
-    updates = model.stream(
+    scan = model.scan(
         job.videos,
         fps=job.fps,
         sensitivity=job.sensitivity,
         boxes=job.boxes,
         save_boxes=job.save_boxes,
+        ray=job.ray,
         progress=True,
     )
     summary = Summary()
     try:
-        with tempfile.TemporaryDirectory(prefix=".vpc-", dir=job.folder) as name:
+        with scan as updates, tempfile.TemporaryDirectory(prefix=".vpc-", dir=job.folder) as name:
             draft = Path(name)
             with open_table(draft / "scores.csv") as table:
                 table.write(scores_header(list(model.state.banks)))

@@ -41,6 +41,19 @@ class Video(Protocol):
         """The frames inside `stretches`, which are in order."""
 
 
+def stamp_of(video: Video) -> object:
+    """Changes whenever the video might have. Unlike a fingerprint, it is of no use on another machine."""
+    try:
+        return video.name, video.duration_s(), video.fingerprint(), video.path and file_stamps(video.path)
+    except (InputError, OSError):
+        return video.name
+
+
+def file_stamps(path: Path) -> list[tuple[str, int, int]]:
+    files = sorted(path.iterdir()) if path.is_dir() else [path] * path.exists()
+    return [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+
+
 def fingerprint_files(paths: Sequence[Path]) -> str:
     """Hashes a bounded sample, so that a terabyte costs no more than a megabyte."""
     digest = hashlib.sha256(str(len(paths)).encode())

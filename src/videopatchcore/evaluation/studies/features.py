@@ -1,9 +1,7 @@
 """Every variant's patches from one pass of the encoder, cached for each video."""
 
-import hashlib
-import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +10,15 @@ from ...errors import InputError
 from ...extractors import partitions
 from ...extractors.boxes import BoxFiles
 from ...extractors.objects import ObjectExtractor
+from ...extractors.patches import extractor_stamp
 from ...model.reading import warn_of_gap
 from ...progress import Advance
 from ...settings import ObjectSettings
 from ...storage import replacing
-from ...version import __version__
 from ...video.clips import Clip, cut_clips
 from ...video.mask import Mask
-from ...video.source import EVERYTHING, Video
+from ...video.source import EVERYTHING, Video, file_stamps, stamp_of
+from ...workspace import key_of
 
 POOLINGS = ("split", "head", "random")
 BY_OBJECT = ("confidence", "spatial", "temporal_mean", "temporal_max")
@@ -73,20 +72,14 @@ class FeatureCache:
         return path
 
     def _key(self, video: Video) -> str:
-        assert video.path is not None
-        encoder, detector = self.extractor.encoder, Path(self._settings.detector)
-        files = [video.path, detector, *([self._box_files.file_for(video)] if self._box_files.read else [])]
-        files += [entry for folder in files if folder.is_dir() for entry in sorted(folder.iterdir())]
-        facts = [
-            __version__,
+        return key_of(
             self._settings.model_dump(exclude=LATER),
-            asdict(encoder.record),
+            extractor_stamp(self.extractor),
+            file_stamps(Path(self._settings.detector)),
             self._every,
-            video.fingerprint(),
-            video.duration_s(),
-            [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()],
-        ]
-        return hashlib.sha256(json.dumps(facts).encode() + (encoder.int8_graph or b"")).hexdigest()[:32]
+            stamp_of(video),
+            self._box_files.stamp(video),
+        )
 
     def _extract(self, video: Video, advance: Advance) -> Features:
         shape = self.extractor.shape
