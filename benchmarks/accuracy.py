@@ -23,12 +23,12 @@ CHANGES = {
 VARIATIONS = [
     {"cells": 240},
     {"cells": 600},
-    {"dimensions": 256},
+    {"dimensions": 128},
     {"dimensions": 512},
     {"memory_rows": 1000},
     {"colour": True},
     {"clip_s": 0.4},
-    {"sigma_s": 0.8},
+    {"sigma_s": 0.25},
     {"precision": "float32"},
     {"encoder": "resnet50.a1_in1k"},
 ]

@@ -39,7 +39,7 @@ class RtspServer:
             {"user": "viewer", "pass": PASSWORD, "permissions": [{"action": "read"}]},
         ]
         settings = {
-            **dict.fromkeys(["rtmp", "hls", "webrtc", "srt", "moq"], False),
+            **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],
             "logLevel": "error",

@@ -97,14 +97,14 @@ class DenseSettings(_Common):
     extractor: Literal["dense"] = "dense"
     encoder: str = "resnet50_clip.openai"
     cells: int = Field(default=384, ge=24, le=8192)
-    dimensions: int = Field(default=384, ge=8, le=2048)
+    dimensions: int = Field(default=256, ge=8, le=2048)
     colour: bool = False
     clip_s: float = Field(default=4 / 15, ge=0.05, le=LOOKAHEAD_S)
     memory_rows: int = Field(default=4000, ge=100, le=1_000_000)
     appearance_weight: float = Field(default=1, ge=0, le=10)
     motion_weight: float = Field(default=1, ge=0, le=10)
     scene_weight: float = Field(default=1, ge=0, le=10)
-    sigma_s: float = Field(default=0.4, ge=0, le=10)
+    sigma_s: float = Field(default=0.5, ge=0, le=10)
 
     # Speed says little about what moved, so a learned speed holds only close to where it was shown.
     lesson_strictness: ClassVar[dict[str, float]] = {"motion": 3}
