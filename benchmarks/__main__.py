@@ -2,7 +2,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import accuracy, method, realtime
+from . import accuracy, archives, live, method, realtime
 
 BENCHMARKS = {
     "accuracy": accuracy.scenes,
@@ -13,6 +13,12 @@ BENCHMARKS = {
     "method": method.stages,
     "int8": method.int8,
     "paper": method.ped2,
+    "cameras": live.cameras,
+    "latency": live.latency,
+    "soak": live.soak,
+    "length": archives.length,
+    "bank": archives.large_bank,
+    "ray": archives.ray,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -48,6 +48,13 @@ class RtspServer:
         }
         self._config.write_text(json.dumps(settings))
 
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.kill()
+
     def start(self):
         self.processes.append(
             subprocess.Popen(["mediamtx", self._config], stdout=sys.stderr, cwd=self._config.parent)

@@ -35,10 +35,8 @@ def require(*programs):
 @pytest.fixture
 def server(tmp_path):
     require("mediamtx", "ffmpeg")
-    server = RtspServer(tmp_path)
-    server.start()
-    yield server
-    server.kill()
+    with RtspServer(tmp_path) as server:
+        yield server
 
 
 @pytest.fixture(scope="module")

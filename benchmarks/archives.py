@@ -1,0 +1,103 @@
+"""Long footage, large banks and clusters."""
+
+import itertools
+
+import numpy as np
+import torch
+
+import videopatchcore
+from reference import plain
+from videopatchcore.demo import scene
+from videopatchcore.extractors import new_extractor, partitions
+from videopatchcore.extractors.boxes import BoxFiles
+from videopatchcore.extractors.objects import square_boxes
+from videopatchcore.memory.bank import Bank
+from videopatchcore.networks.detectors import load_detector
+from videopatchcore.threads import spread
+from videopatchcore.video.clips import cut_clips
+from videopatchcore.video.file import VideoFile
+from videopatchcore.video.mask import Mask
+from videopatchcore.video.writing import video_writer
+
+from .measuring import timed, vpc
+from .method import SETTINGS, detected_clips
+
+FPS = 10
+
+
+def length(footage, scratch):
+    """Drawn footage that never repeats. In the long recording, the van and the runner come twice: 1% of it."""
+    costs = {}
+    for minutes in (3, 30):
+        with video_writer(video := scratch / f"{minutes}.mp4", scene.SIZE, FPS) as write:
+            parts = (scene.render(60, seed=seed, incidents=seed in (7, 22), fps=FPS) for seed in range(minutes))
+            for index, picture in enumerate(itertools.chain.from_iterable(parts)):
+                write(picture, index / FPS)
+        model = video.with_suffix(".vpc")
+        if not costs:
+            vpc("fit", video, "-o", model)  # so that the export is cached
+        fit = vpc("fit", video, "-o", model)
+        costs[minutes] = fit, vpc("score", scratch / "3.vpc", video, "-o", scratch / "out", "--no-report")
+    yield "Measure", "3 minutes", "30 minutes", "Ratio"
+    for name, short, long in zip(("`fit`", "`score`"), costs[3], costs[30], strict=True):
+        yield (
+            f"{name}, time",
+            f"{short.seconds:.0f} s",
+            f"{long.seconds:.0f} s",
+            f"{long.seconds / short.seconds:.1f}x",
+        )
+        yield (
+            f"{name}, peak memory",
+            f"{short.peak_mb:.0f} MB",
+            f"{long.peak_mb:.0f} MB",
+            f"{long.peak_mb / short.peak_mb:.2f}x",
+        )
+    models = [scratch / f"{minutes}.vpc" for minutes in costs]
+    yield "Model file", *(f"{model.stat().st_size / 1e6:.0f} MB" for model in models), ""
+    again = [
+        videopatchcore.load(m).score(scene.render(26, seed=99, incidents=True, fps=FPS), fps=FPS) for m in models
+    ]
+    yield "Events when the van and the runner come again", *(str(len(results.events)) for results in again), ""
+
+
+def large_bank(footage, scratch):
+    """A million spatial patches of Ped2's people. Pooling at every shift gives 625 for each, and not 49."""
+    videos = [VideoFile(str(path), 30) for path in sorted((footage / "ped2/train").iterdir())]
+    extractor = new_extractor(SETTINGS, Mask.of([], (1, 1)), BoxFiles(), videos[:1])
+    detect = load_detector(SETTINGS.detector, SETTINGS.classes, SETTINGS.memorize_confidence)
+    runtime, pooling = extractor.encoder.runtime, partitions.split_pooling(1536, 64)
+
+    def shifted(item):
+        crops = runtime.crops(item[0], item[1][None], 224, 224)
+        features = partitions.local_features(*runtime(crops), pooling)
+        windows = np.lib.stride_tricks.sliding_window_view(features.mean(0) + features.max(0), (4, 4), axis=(0, 1))
+        return windows.mean((3, 4)).reshape(-1, 64)
+
+    objects = []
+    for clip in (c for v in videos for c in itertools.islice(cut_clips(v.frames(), extractor.shape), 0, None, 5)):
+        pictures = np.stack([frame.rgb() for frame in clip.frames])
+        boxes = square_boxes(detect(clip.key.rgb())[:, :4], SETTINGS.margin, clip.key.size)
+        objects += [(pictures, box) for box in boxes]
+        if len(objects) >= 1600:
+            break
+    rows = np.random.default_rng(0).permutation(np.concatenate(spread(shifted, objects[:1600])))
+    clips = [clip for _, clip, _ in detected_clips(footage)]
+    queries = [seen.query["spatial"].vectors for seen in extractor.observe(clips, None)]
+
+    memory, bank = torch.from_numpy(rows), Bank.of(rows, np.zeros((len(rows), 0)), 0, 0)
+    baseline, theirs = timed(lambda: [plain.distance(torch.from_numpy(q).split(49), memory) for q in queries])
+    seconds, ours = timed(lambda: [bank.farthest(q)[1] for q in queries], 2)
+    yield "Rows", "Patches in a clip", "`cdist`", "Here", "Ratio", "Largest difference"
+    times = (f"{total / len(queries):.3f} s" for total in (baseline, seconds))
+    patches, difference = np.mean([len(q) for q in queries]), np.abs(np.subtract(ours, theirs)).max()
+    yield f"{len(rows):,}", f"{patches:.0f}", *times, f"{baseline / seconds:.0f}x", f"{difference:.0e}"
+
+
+def ray(footage, scratch):
+    ped2, model = footage / "ped2", scratch / "m.vpc"
+    yield "Command on Ped2", "One process", "`--ray`"
+    for command in (
+        ("fit", ped2 / "train", "-o", model),
+        ("score", model, ped2 / "test", "-o", scratch, "--no-report"),
+    ):
+        yield f"`{command[0]}`", *(f"{vpc(*command, *extra).seconds:.1f} s" for extra in ((), ("--ray",)))
