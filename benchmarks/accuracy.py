@@ -22,14 +22,10 @@ CHANGES = {
 }
 VARIATIONS = [
     {"cells": 240},
-    {"cells": 600},
     {"dimensions": 128},
-    {"dimensions": 512},
     {"memory_rows": 1000},
     {"colour": True},
-    {"clip_s": 0.4},
     {"sigma_s": 0.25},
-    {"precision": "float32"},
     {"encoder": "resnet50.a1_in1k"},
 ]
 
@@ -76,11 +72,11 @@ def robustness(footage, scratch):
 
 
 def settings(footage, scratch):
-    yield "Setting", *SCENES, "Frames a second on ped2"
-    for variation in [{}, *VARIATIONS]:
+    yield "Setting", *SCENES
+    for variation in VARIATIONS:
         results = [vpc.evaluate(footage / scene, **variation).metrics for scene in SCENES]
-        name = " ".join(f"`{key}={value}`" for key, value in variation.items()) or "defaults"
-        yield name, *(f"{100 * m['auroc']:.1f}" for m in results), f"{results[0]['frames_per_second']:.0f}"
+        name = " ".join(f"`{key}={value}`" for key, value in variation.items())
+        yield name, *(f"{100 * m['auroc']:.1f}" for m in results)
 
 
 def learning(footage, scratch):

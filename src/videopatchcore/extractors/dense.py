@@ -22,7 +22,7 @@ from ..video.source import Video
 from .camera import CAMERA, view_of
 from .motion import CELL, motion_patches, speeds
 from .patches import Observation, Patches
-from .whitening import whitening
+from .whitening import PARTS, whiten, whitening
 
 SAMPLE_CLIPS = 64
 FEW = 8  # of them, for the int8 ranges and the effect of compression
@@ -85,9 +85,7 @@ class DenseExtractor:
     def _observe(self, job: _Job) -> Observation:
         look = {}
         if job.picture is not None:
-            windows = self._windows(job.picture)
-            mean, projection = self._whitening
-            cells = to_numpy((windows - mean) @ projection)[self._visible]
+            cells = to_numpy(whiten(self._windows(job.picture), *self._whitening))[self._visible]
             # Extremes say what is in the scene. A mean would mostly say how it was lit and compressed.
             extremes = np.concatenate([cells.max(axis=0), cells.min(axis=0)])
             look = {
@@ -125,7 +123,7 @@ class DenseExtractor:
     @cached_property
     def _whitening(self) -> list[Array]:
         runtime = self.encoder.runtime
-        return [runtime.hold(self.learned[name]) for name in ("mean", "whitening")]
+        return [runtime.hold(self.learned[name]) for name in PARTS]
 
     @cached_property
     def _visible(self) -> np.ndarray:

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..networks.runtime import Array, library_of
 from ..threads import spread
 
 # How much more a direction is discounted for changing under compression than for varying in normal footage.
 NOISE_WEIGHT = 2
+# How much the part of a cell that the kept directions miss counts, against their typical length of 1.
+REMAINDER_WEIGHT = 0.4
+
+PARTS = ("mean", "basis", "scaling", "remainder_scale")
 
 
 def whitening(cells: Sequence[np.ndarray], noise: np.ndarray, dimensions: int) -> dict[str, np.ndarray]:
@@ -23,11 +28,21 @@ def whitening(cells: Sequence[np.ndarray], noise: np.ndarray, dimensions: int) -
         return centred.T @ centred
 
     covariance = sum(spread(scatter, [cells[start : start + 8] for start in range(0, len(cells), 8)]))
-    variances, directions = np.linalg.eigh(covariance / np.float32(sum(map(len, cells))))
-    variances, directions = variances[-dimensions:], directions[:, -dimensions:]
-    # A plain scene has fewer real directions than that, and the others must not magnify nothing.
-    projection = directions / np.sqrt(np.maximum(variances, 1e-4 * variances.sum() + 1e-12))
-    moved = noise @ projection
+    variances, basis = np.linalg.eigh(covariance / np.float32(sum(map(len, cells))))
+    # A plain scene has fewer real directions than are kept, and the others must not magnify nothing.
+    total = variances.sum() + 1e-12
+    left_out = max(variances[:-dimensions].sum(), 0.1 * total)
+    scales = np.maximum(variances[-dimensions:], 1e-4 * total) ** -0.5
+    moved = noise @ basis[:, -dimensions:] * scales
     amounts, directions = np.linalg.eigh(moved.T @ moved / len(moved))
-    projection = projection @ (directions / np.sqrt((1 + NOISE_WEIGHT * amounts.clip(0)) * len(amounts)))
-    return {"mean": mean, "whitening": projection.astype(np.float32)}
+    scaling = scales[:, None] * directions / np.sqrt((1 + NOISE_WEIGHT * amounts.clip(0)) * len(amounts))
+    parts = (mean, basis[:, -dimensions:], scaling, [REMAINDER_WEIGHT / np.sqrt(left_out)])
+    return {name: np.array(part, np.float32, order="C") for name, part in zip(PARTS, parts, strict=True)}
+
+
+def whiten(cells: Array, mean: Array, basis: Array, scaling: Array, remainder_scale: Array) -> Array:
+    """One more column holds how much of each cell the basis misses: what is truly new lies mostly there."""
+    centred = cells - mean
+    known = centred @ basis
+    remainder = abs((centred * centred).sum(1) - (known * known).sum(1)) ** 0.5
+    return library_of(cells).concat([known @ scaling, remainder[:, None] * remainder_scale], axis=1)
