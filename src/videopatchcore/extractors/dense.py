@@ -53,6 +53,8 @@ class DenseExtractor:
         settings = self._settings
         size = working_size(next(videos[0].frames()).aspect, settings.cells)
         pictures = sample_clips(videos, self.shape, SAMPLE_CLIPS, lambda _, clip: self._picture(clip.key, size))
+        if max(float(picture.std()) for picture in pictures) < 1:
+            raise InputError("The normal footage is blank: there is nothing in it to memorize.")
         few = slice(None, None, max(1, len(pictures) // FEW))
         self.encoder = Encoder.prepare(settings.encoder, settings.precision, size, lambda: pictures[few])
         self.encoder.runtime  # noqa: B018 (loaded here, or each worker would load its own)

@@ -1,0 +1,66 @@
+"""The manual's `sh` and `python` examples, on the demo's footage. `console` examples need other machines."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from videopatchcore.live.config import Config
+from videopatchcore.settings import PRESETS
+
+from .conftest import run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language, pages=PAGES):
+    return [code for page in pages for code in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
+
+
+@pytest.fixture
+def desk(demo, incidents, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder, video in (("normal", demo / "demo-normal.mp4"), ("dataset/train", demo / "demo-normal.mp4")):
+        Path(folder).mkdir(parents=True)
+        shutil.copy(video, folder)
+    Path("dataset/test").mkdir()
+    for folder in (".", "dataset/test"):
+        shutil.copy(incidents, Path(folder, "night.mp4"))
+    Path("dataset/labels.csv").write_text(blocks("csv")[0])
+
+
+def test_the_commands_run(desk):
+    commands = dict.fromkeys(line for code in blocks("sh") for line in code.splitlines() if line.startswith("vpc "))
+    assert len(commands) > 5
+    for command in commands:
+        assert run(*shlex.split(command, comments=True)[1:]).stdout
+
+
+def test_the_python_runs(desk, capsys):
+    for code in blocks("python"):
+        exec(code, {})
+        assert "motion" in capsys.readouterr().out
+
+
+def test_the_cameras_file_is_valid():
+    assert list(Config.model_validate(tomllib.loads(blocks("toml")[0])).cameras) == ["gate", "yard"]
+
+
+def test_every_setting_is_in_the_reference():
+    text = (ROOT / "docs/reference.md").read_text()
+    names = {name for preset in PRESETS.values() for name in type(preset).model_fields}
+    assert {name for name in names if f"`{name}`" not in text} == {"extractor"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
