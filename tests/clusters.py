@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 
+from videopatchcore.cluster import run_all
+
 scenario, archive, scratch, *options = sys.argv[1:]
 COMMANDS = [
     ["fit", f"{archive}/videos", "-o", f"{scratch}/m.vpc", *options],
@@ -61,6 +63,12 @@ def two_nodes():
                     working[0].kill()
                     killed = True
         assert killed
+
+    def fragile(number, advance):
+        return os._exit(1) if number == 1 else number
+
+    results = run_all(fragile, range(3), "127.0.0.1:6390", lambda amount: None, lambda number, reason: reason)
+    assert list(results) == [0, "its worker died 4 times", 2]
 
 
 {"local": local, "two_nodes": two_nodes}[scenario]()

@@ -57,7 +57,7 @@ def test_failed_and_interrupted_runs_leave_earlier_results(demo, van, incidents,
     process = subprocess.Popen(
         [sys.executable, "-m", "videopatchcore", "score", demo / "demo.vpc", incidents, "-o", tmp_path]
     )
-    while not list(tmp_path.glob(".vpc-*/scores.csv")):
+    while not list(tmp_path.glob(".vpc-*/*/scores.csv")):
         time.sleep(0.01)
     process.send_signal(signal.SIGTERM)
     assert process.wait() == 143

@@ -149,6 +149,7 @@ def own(tmp_path_factory):
         "\ufeffMy labels;;\r\n;;\r\nLast Frame;VIDEO;First frame;Note\r\n50;8;25;a, b\r\n;;;\r\n;x/cam.mp4;;\r\n",
         "sep=,\nfile , start_frame , end_frame\n# checked\n08.MP4 , 25.0 , 50.0\n",
         "video\tstart (s)\tend (s)\ntest\\08.mp4\t1\t2.00\n",
+        "video,first_frame,last_frame\n08,2.50E+01,5E+01\n",
         "video;start_s;end_s\n08;1,0;1,5\n08;1,5;2\n",
         'video,start,end\n"08.mp4",0:01,0:00:02\n',
         "video,from,to\n08.mp4,12:00:01 AM,00:02.0\n",

@@ -57,6 +57,7 @@ def test_saving_keeps_what_another_process_learned_meanwhile(demo, van, tmp_path
     second.learn(van, start_s=3)
     first.save(path)
     second.save(path)
+    first.save(path)
     assert [(source.id, source.start_s) for source in vpc.load(path).state.sources] == [(1, 0), (2, 0), (3, 3)]
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import http.server
 import json
 import os
@@ -298,6 +299,34 @@ def test_the_cool_down():
 def test_addresses_print_without_secrets(url, monkeypatch):
     monkeypatch.setenv("PW", "s3cret/@")
     assert "s3c" not in repr(Address.of(url)) + str(Address.of(url))
+
+
+def test_a_mistyped_url_from_the_environment_is_not_shown(demo, monkeypatch):
+    monkeypatch.setenv("CAMERA", f'"rtsp://me:{PASSWORD}@127.0.0.1/cam"')
+    error = run("watch", demo / "demo.vpc", "${CAMERA}", status=2).stderr
+    assert "stray quotes" in error and "s3cret" not in error
+
+
+def test_sound_without_pictures_is_offline(model, calm, tmp_path, monkeypatch):
+    require("ffmpeg")
+    monkeypatch.setattr("videopatchcore.video.decoding.LIVE_PATIENCE_S", 1.5)
+    inputs = ["-t", "2", "-i", calm, "-f", "lavfi", "-t", "600", "-i", "sine"]
+    subprocess.run(["ffmpeg", "-v", "error", *inputs, "-c:v", "copy", tmp_path / "a.ts"], check=True)
+    content, hung_up = (tmp_path / "a.ts").read_bytes(), threading.Event()
+
+    class Camera(Quiet):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                for start in range(0, len(content), 4096):
+                    self.wfile.write(content[start : start + 4096])
+                    time.sleep(0.01)
+                hung_up.set()
+
+    with web_server(Camera) as host, contextlib.closing(iter(model.watch(f"http://{host}"))) as messages:
+        assert [next(messages)["type"] for _ in range(2)] == ["online", "offline"]
+        assert not hung_up.is_set()
 
 
 def test_a_url_in_the_wrong_place_shows_no_password(demo, tmp_path):

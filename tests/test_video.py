@@ -38,7 +38,6 @@ ORDINARY = {
     "anamorphic.mp4": f"{H264} -vf scale=720:270,setsar=2/3",
     "late-start.ts": "-c copy -output_ts_offset 5000",
     "wrapping.ts": "-c copy -output_ts_offset 95440",
-    "jumping.ts": rf"{H264} -bf 0 -vf setpts=PTS+gt(N\,39)*900/TB -fps_mode passthrough",
     "variable-rate.mkv": rf"{H264} -vf select=lt(n\,50)+not(mod(n\,2)) -fps_mode passthrough",
     "audio-first.mkv": "-f lavfi -t 6 -i anullsrc -map 1 -map 0 -c:v copy",
 }
@@ -67,6 +66,27 @@ def assert_like(clean, results):
 def test_ordinary_files_give_the_same_event(model, van, clean, name, tmp_path):
     ffmpeg("-i", van, *ORDINARY[name].split(), tmp_path / name)
     assert_like(clean, model.score(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    ("name", "frame", "reason"), [("a.ts", 39, "clock jumps 900 s"), ("a.mp4", 146, "not recorded")]
+)
+def test_a_jump_in_time_is_reported_and_changes_no_event(model, van, clean, name, frame, reason, tmp_path):
+    jump = rf"-bf 0 -vf setpts=PTS+gt(N\,{frame})*900/TB -fps_mode passthrough"
+    ffmpeg("-i", van, *f"{H264} {jump}".split(), tmp_path / name)
+    results = model.score(tmp_path / name)
+    (gap,) = results.unseen
+    assert reason in gap.reason and gap.start_s == pytest.approx((frame + 1) / 25)
+    assert (results.events[0].start_s, results.events[0].end_s) == pytest.approx(
+        (clean.start_s, clean.end_s), abs=0.3
+    )
+
+
+def test_colours_that_cannot_be_converted_fail_that_file_alone(model, van, tmp_path):
+    ffmpeg("-i", van, "-c", "copy", "-bsf:v", "h264_metadata=matrix_coefficients=8", tmp_path / "odd.h264")
+    results = model.score([tmp_path / "odd.h264", van])
+    assert ["odd.h264 is in a colour format" in failure.reason for failure in results.failed] == [True]
+    assert len(results.events) == 1
 
 
 def test_interlaced_pictures(model, clean, tmp_path):
@@ -131,9 +151,11 @@ def test_frame_folders(model, van, clean, suffix, tmp_path):
 def test_an_unreadable_frame_is_a_gap(tmp_path):
     for number in range(4):
         cv2.imwrite(tmp_path / f"{number}.png", np.zeros((8, 8), np.uint8))
-    (tmp_path / "2.png").write_text("")
+    (tmp_path / "2.png").unlink()
+    (tmp_path / "2.png").symlink_to("gone")
     ((folder,), _), gaps = find_videos(tmp_path, 10), []
     assert [frame.index for frame in folder.frames(EVERYTHING, gaps.append)] == [0, 1, 3]
+    assert folder.fingerprint()
     assert [(gap.start_s, round(gap.end_s, 3)) for gap in gaps] == [(0.2, 0.3)]
 
 

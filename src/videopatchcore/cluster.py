@@ -1,8 +1,9 @@
 """Running a task on many items: here, or on the long-lived workers of a Ray cluster."""
 
+import heapq
 import logging
 import os
-from collections import deque
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -18,24 +19,23 @@ CORES_A_WORKER = 4
 
 
 def run_all(
-    task: Callable[[T, Advance], R], items: Sequence[T], ray: str | None, advance: Advance
+    task: Callable[[T, Advance], R],
+    items: Sequence[T],
+    ray: str | None,
+    advance: Advance,
+    lost: Callable[[T, str], R],
 ) -> Generator[R, None, None]:
-    """Results in order. `ray` is a cluster's address, "local" to start one, or None to use none."""
+    """Results in order. `ray` is a cluster's address, "local" to start one, or None to use none.
+
+    `lost` makes the result, from a reason, for an item that keeps killing its worker.
+    """
     if ray is None or not items:
         yield from (task(item, advance) for item in items)
         return
     with _connected(ray) as library:
-        try:
-            for result, progress in _on_workers(library, task, items):
-                advance(progress)
-                yield result
-        except library.exceptions.RayTaskError as error:
-            raise error.cause if isinstance(error.cause, VpcError | OSError) else error from None
-        except library.exceptions.RayError as error:
-            raise VpcError(
-                f"A Ray worker was lost more than {RETRIES} times on one video ({type(error).__name__}). "
-                "Run the command again to resume."
-            ) from error
+        for result, progress in _on_workers(library, task, items, lost):
+            advance(progress)
+            yield result
 
 
 class _Worker:
@@ -45,12 +45,16 @@ class _Worker:
         if os.path.isdir(folder):  # noqa: PTH112
             os.chdir(folder)
 
+    def ready(self) -> None:
+        pass
+
     def run(self, item: Any) -> tuple[Any, float]:
         progress: list[float] = []
         return self._task(item, progress.append), sum(progress)
 
 
-def _on_workers(ray: Any, task: Callable[[T, Advance], R], items: Sequence[T]) -> Iterator[tuple[R, float]]:
+def _plan(ray: Any) -> tuple[int, dict[str, float]]:
+    """How many workers the cluster has room for, and what each takes."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
     if not nodes:
         raise VpcError("The Ray cluster has no node with a CPU to spare.")
@@ -60,26 +64,56 @@ def _on_workers(ray: Any, task: Callable[[T, Advance], R], items: Sequence[T]) -
     else:
         needs = {"num_cpus": min(CORES_A_WORKER, *(node["CPU"] for node in nodes))}
         count = sum(node["CPU"] // needs["num_cpus"] for node in nodes)
-    kind = ray.remote(max_restarts=-1, max_task_retries=RETRIES, **needs)(_Worker)
-    shared = ray.put(task)
-    workers = [kind.remote(shared, os.getcwd()) for _ in range(min(int(count), len(items)))]  # noqa: PTH109
+    return int(count), needs
 
-    idle, busy, waiting = list(workers), {}, deque(items)
-    calls: deque[Any] = deque()
+
+def _on_workers(
+    ray: Any, task: Callable[[T, Advance], R], items: Sequence[T], lost: Callable[[T, str], R]
+) -> Iterator[tuple[R, float]]:
+    """Only a worker that has answered gets an item, so none waits on a node that is busy or gone."""
+    count, needs = _plan(ray)
+    kind, shared = ray.remote(**needs)(_Worker), ray.put(task)
+    idle: list[Any] = []
+    calls: dict[Any, tuple[Any, int | None]] = {}  # the worker, and its item's position unless it is starting
+    waiting, results = list(range(len(items))), dict[int, tuple[R, float]]()
+    deaths: Counter[int | None] = Counter()
+
+    def hire() -> None:
+        worker = kind.remote(shared, os.getcwd())  # noqa: PTH109
+        calls[worker.ready.remote()] = worker, None
+
+    for _ in range(min(count, len(items))):
+        hire()
     try:
-        while waiting or calls:
-            # Results wait for their turn, so the workers may run only so far ahead.
-            while waiting and idle and len(calls) < 8 * len(workers):
-                worker = idle.pop()
-                calls.append(worker.run.remote(waiting.popleft()))
-                busy[calls[-1]] = worker
-            if calls[0] in busy:
-                (done,), _ = ray.wait(list(busy))
-                idle.append(busy.pop(done))
-            else:
-                yield ray.get(calls.popleft())
+        for turn in range(len(items)):
+            while turn not in results:
+                # Results wait on disk for their turn, so the workers may run only so far ahead.
+                while idle and waiting and waiting[0] < turn + 8 * count:
+                    worker, next_up = idle.pop(), heapq.heappop(waiting)
+                    calls[worker.run.remote(items[next_up])] = worker, next_up
+                (call,), _ = ray.wait(list(calls))
+                worker, position = calls.pop(call)
+                try:
+                    result = ray.get(call)
+                except ray.exceptions.RayTaskError as error:
+                    raise error.cause if isinstance(error.cause, VpcError | OSError) else error from None
+                except ray.exceptions.RayError as error:
+                    ray.kill(worker)
+                    deaths[position] += 1
+                    if position is None and deaths[None] > RETRIES * count:
+                        raise VpcError("Ray's workers cannot start: is this package on every node?") from error
+                    if position is not None and deaths[position] > RETRIES:
+                        results[position] = lost(items[position], f"its worker died {deaths[position]} times"), 0
+                    elif position is not None:
+                        heapq.heappush(waiting, position)
+                    hire()
+                    continue
+                idle.append(worker)
+                if position is not None:
+                    results[position] = result
+            yield results.pop(turn)
     finally:
-        for worker in workers:
+        for worker in [*idle, *(worker for worker, _ in calls.values())]:
             ray.kill(worker)
 
 

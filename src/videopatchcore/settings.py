@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -78,6 +79,12 @@ class ObjectSettings(_Common):
     @classmethod
     def _split(cls, classes: Any) -> Any:
         return [name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes
+
+    @field_validator("detector")
+    @classmethod
+    def _anchor(cls, detector: str) -> str:
+        """The model is used from other folders too."""
+        return str(Path(detector).resolve()) if Path(detector).exists() else detector
 
     @property
     def capacity(self) -> Capacity:

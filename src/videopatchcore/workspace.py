@@ -31,7 +31,7 @@ def workspace(key: str | None) -> Iterator[Path]:
     """Without a key, or while another run has this key's folder, the folder is a private one."""
     root = cache_folder() / "runs"
     root.mkdir(mode=0o700, exist_ok=True)
-    _sweep(root)
+    _sweep(root.iterdir(), KEPT_DAYS * 86_400)
     with ExitStack() as stack:
         folder = root / (key or "")
         if key is None or not _lock(folder, stack):
@@ -46,6 +46,16 @@ def workspace(key: str | None) -> Iterator[Path]:
         finally:
             if not keep:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder on the same disk as `parent`. Those of killed runs are cleared away."""
+    _sweep(parent.glob(".vpc-draft-*"), 60)
+    with tempfile.TemporaryDirectory(prefix=".vpc-draft-", dir=parent) as name, ExitStack() as stack:
+        _lock(Path(name), stack)
+        (draft := Path(name, "new")).mkdir()
+        yield draft
 
 
 def store(path: Path, items: Iterable[object]) -> None:
@@ -69,8 +79,8 @@ def _lock(folder: Path, stack: ExitStack) -> bool:
     return True
 
 
-def _sweep(root: Path) -> None:
-    for folder in root.iterdir():
+def _sweep(folders: Iterable[Path], age_s: float) -> None:
+    for folder in folders:
         with suppress(OSError), ExitStack() as stack:
-            if time.time() - folder.stat().st_mtime > KEPT_DAYS * 86_400 and _lock(folder, stack):
+            if time.time() - folder.stat().st_mtime > age_s and _lock(folder, stack):
                 shutil.rmtree(folder)

@@ -5,6 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 
 from ..errors import InputError
@@ -75,6 +76,8 @@ def _columns(header: list[str]) -> tuple[list[int], str] | None:
 
 def _value(cell: str, unit: str, delimiter: str, where: str) -> float:
     text = cell.lstrip("+'")
+    if re.fullmatch(r"\d(\.\d+)?[Ee][+-]\d\d?", text):
+        text = f"{Decimal(text).normalize():f}"
     if unit == "frames":
         if re.fullmatch(r"[1-9]\d{0,2}([,.'\s]\d{3})+", text) and not re.fullmatch(r"\d+[,.]000", text):
             text = re.sub(r"\D", "", text)

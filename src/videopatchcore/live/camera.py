@@ -46,6 +46,7 @@ class Camera:
         self._arrivals: deque[float] = deque(maxlen=256)
         self._recorder: Recorder | None = None
         self._open: tuple[str, float] | None = None  # the event's id, and when it started
+        self._ending: threading.Thread | None = None
 
     def status(self) -> dict[str, Any]:
         """The lag is the worst since the last call."""
@@ -145,20 +146,35 @@ class Camera:
                     self._ended(update)
         finally:
             over.set()
+            self._await_ending()
             self._open = None
+
+    def _await_ending(self) -> None:
+        if self._ending:
+            self._ending.join()
 
     def _started(self, event: Event) -> None:
         if self._open is None:
+            self._await_ending()
             self._open = secrets.token_hex(6), self._wall(event.start_s)
-            files = self._record("snapshot", Recorder.begin, event)
+            files = self._record("snapshot", self._recorder.begin(event, self._open[1]) if self._recorder else None)
             self._say("event_start", **self._describe(event), **files)
         if event.cause == CAMERA:
             self._say("camera_change", **self._describe(event))
 
     def _ended(self, event: Event) -> None:
-        ending = {"end": timestamp(self._wall(event.end_s)), "end_s": round(event.end_s, 3)}
-        self._say("event_end", **self._describe(event), **ending, **self._record("clip", Recorder.finish, event))
+        assert self._open is not None
+        at, ending = self._open[1], self._describe(event)
+        ending |= {"end": timestamp(self._wall(event.end_s)), "end_s": round(event.end_s, 3)}
         self._open = None
+        store = self._recorder.finish(event, at) if self._recorder else None
+        # Encoding the clip takes long enough to cost footage, so it does not hold up the scoring.
+        self._ending = threading.Thread(
+            target=lambda: self._say("event_end", **ending, **self._record("clip", store))
+        )
+        self._ending.start()
+        if store is None:
+            self._ending.join()
 
     def _describe(self, event: Event) -> dict[str, Any]:
         assert self._open is not None
@@ -171,11 +187,9 @@ class Camera:
             "box": list(event.box),
         }
 
-    def _record(self, kind: str, store: Callable[[Recorder, Event, float], str], event: Event) -> dict[str, str]:
-        if self._recorder is None or self._open is None:
-            return {}
+    def _record(self, kind: str, store: Callable[[], str] | None) -> dict[str, str]:
         try:
-            return {kind: store(self._recorder, event, self._open[1])}
+            return {kind: store()} if store else {}
         except (OSError, av.FFmpegError) as error:
             self._say("error", reason=f"Cannot store the {kind}: {error.strerror}.")
             return {}

@@ -74,17 +74,18 @@ class Recorder:
             while self._recent[0][0] < frame.time_s - BUFFER_S:
                 self._recent.popleft()
 
-    def begin(self, event: Event, at: float) -> str:
-        """Start the clip, and store the snapshot."""
+    def begin(self, event: Event, at: float) -> Callable[[], str]:
+        """Start the clip, and return what stores the snapshot."""
         with self._lock:
             self._clip = [entry for entry in self._recent if entry[0] >= event.start_s - LEAD_IN_S]
             self._clip_until_s = event.start_s - LEAD_IN_S + LONGEST_S
             _, jpeg = min(self._recent, key=lambda entry: abs(entry[0] - event.peak_s))
         picture = mark(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), event.box / np.tile(self._size, 2))
         content = cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
-        return self._folder.store(self._camera, at, ".jpg", lambda path: path.write_bytes(content))
+        return lambda: self._folder.store(self._camera, at, ".jpg", lambda path: path.write_bytes(content))
 
-    def finish(self, event: Event, at: float) -> str:
+    def finish(self, event: Event, at: float) -> Callable[[], str]:
+        """End the clip, and return what stores it."""
         with self._lock:
             clip, self._clip, self._clip_until_s = self._clip, [], -1
 
@@ -97,4 +98,4 @@ class Recorder:
                         mark(picture, box)
                     write(picture, time_s - clip[0][0])
 
-        return self._folder.store(self._camera, at, ".mp4", write_clip)
+        return lambda: self._folder.store(self._camera, at, ".mp4", write_clip)

@@ -21,7 +21,7 @@ from ..video.stream import find_sources
 from ..workspace import key_of, workspace
 from .file import check_replaceable, digest_of, locked, read_model, write_model
 from .fitting import LEAST_FOOTAGE_S, Recording, fit_state
-from .learning import study, with_lesson, without_sources
+from .learning import LEAST_ROWS, MOST_ROWS, study, with_lesson, without_sources
 from .results import Failure, Results, Update
 from .scanning import Scan
 from .state import Source, State
@@ -143,7 +143,8 @@ class Model:
         box_files.check(videos)
         total_s = total_duration_s(videos) if end_s == math.inf else len(videos) * (end_s - start_s)
         with progress_bar("Learning", total_s, shown=progress) as advance:
-            lessons = [study(self.state, video, (start_s, end_s), box_files, advance) for video in videos]
+            rows = max(LEAST_ROWS, MOST_ROWS // len(videos))
+            lessons = [study(self.state, video, (start_s, end_s), rows, box_files, advance) for video in videos]
         self._change(lambda state: functools.reduce(with_lesson, lessons, state))
         return self.state.sources[-len(lessons) :]
 
@@ -167,12 +168,13 @@ class Model:
         path = Path(path)
         check_replaceable(path)
         with locked(path) if path.exists() else nullcontext():
-            if self._unsaved and path.resolve() == self.path and path.exists():
+            if path.resolve() == self.path and path.exists():
                 stored, _ = read_model(path)
-                if stored.calibration != self.state.calibration:
+                if stored.calibration == self.state.calibration:
+                    self.state = functools.reduce(lambda state, change: change(state), self._unsaved, stored)
+                    self.__dict__.pop("digest", None)
+                elif self._unsaved:
                     raise VpcError(f"{path} was fitted again in the meantime: load it, and repeat the change.")
-                self.state = functools.reduce(lambda state, change: change(state), self._unsaved, stored)
-                self.__dict__.pop("digest", None)
             write_model(self.state, path)
         self.path, self._unsaved = path.resolve(), []
 

@@ -1,6 +1,7 @@
 """Normal footage to a model: a sample, a map over the videos, a merge, and calibration."""
 
 import logging
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,26 +107,28 @@ def _rereadable(
 
 
 def _usable(videos: Sequence[Video], failed: dict[str, str]) -> tuple[list[Video], View]:
-    """Find what is wrong with the footage before the long work. The first readable video sets the view."""
-    usable: dict[str, Video] = {}
-    view = None
+    """Find what is wrong with the footage before the long work. The commonest shape of picture is the view."""
+    views: dict[str, tuple[Video, View]] = {}
     for video in videos:
         try:
             frame = next(video.frames(), None)
             if frame is None:
                 raise InputError(f"{video.name} holds no frames.")
-            view = view or View(frame.size, frame.aspect)
-            check_aspect(video.name, frame, view)
         except InputError as error:
             failed[video.name] = str(error)
             continue
         # A copy would vouch for its original during calibration, and pull the threshold down.
-        original = usable.setdefault(video.fingerprint(), video)
+        original, _ = views.setdefault(video.fingerprint(), (video, View(frame.size, frame.aspect)))
         if original is not video:
             log.warning("%s is a copy of %s, and is used once.", video.name, original.name)
-    _require_some(list(usable), failed)
-    assert view is not None
-    return list(usable.values()), view
+    _require_some(list(views), failed)
+    common = statistics.mode(view for _, view in views.values())
+    for video, view in views.values():
+        try:
+            check_aspect(video.name, view, common)
+        except InputError as error:
+            failed[video.name] = str(error)
+    return [video for video, _ in views.values() if video.name not in failed], common
 
 
 def _require_some(usable: Sequence[object], failed: dict[str, str]) -> None:

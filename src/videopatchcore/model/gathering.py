@@ -73,7 +73,7 @@ def gather(task: FitVideo, videos: Sequence[Video], ray: str | None, advance: Ad
     advance(sum(source.end_s for source in gathered.sources))
     left = list(enumerate(videos, 1))[gathered.done :]
     unfinished = {number: video for number, video in left if not task.file(number).exists()}
-    with closing(run_all(task, list(unfinished.items()), ray, advance)) as outcomes:
+    with closing(run_all(task, list(unfinished.items()), ray, advance, _lost)) as outcomes:
         for number, video in left:
             if number in unfinished and (reason := next(outcomes)):
                 gathered.failed[video.name] = reason
@@ -88,6 +88,10 @@ def gather(task: FitVideo, videos: Sequence[Video], ray: str | None, advance: Ad
                 for merged in range(number - CHECKPOINT_EVERY + 1, number + 1):
                     task.file(merged).unlink(missing_ok=True)
     return gathered
+
+
+def _lost(numbered: tuple[int, Video], reason: str) -> str | None:
+    return f"{numbered[1].name} was given up: {reason}."
 
 
 def _merge(gathered: Gathered, part: _Part) -> None:

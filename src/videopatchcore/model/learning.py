@@ -21,7 +21,9 @@ from .state import Source, State
 
 # Smoothing carries a clip's score this far, so a stretch is learned with that much on either side.
 PADDING_S = 0.5
+# For each memory: one call shares the first among its videos, and each gets at least the second.
 MOST_ROWS = 4000
+LEAST_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Lesson:
     rows: dict[str, Bank]
 
 
-def study(state: State, video: Video, stretch: Stretch, box_files: BoxFiles, advance: Advance) -> Lesson:
+def study(
+    state: State, video: Video, stretch: Stretch, most_rows: int, box_files: BoxFiles, advance: Advance
+) -> Lesson:
     """The fewest rows that make the stretch as unremarkable as normal footage usually is.
 
     Other lessons are not counted on, so that each can be forgotten without undoing another.
@@ -55,7 +59,7 @@ def study(state: State, video: Video, stretch: Stretch, box_files: BoxFiles, adv
     extractor = state.extractor(box_files)
     # Read a little further still, so that the clips at both ends are cut just as scoring cuts them.
     wider = [(max(0.0, stretch[0] - PADDING_S - 1), stretch[1] + PADDING_S + 1)]
-    builders = new_builders(state.settings, Capacity(rows=MOST_ROWS))
+    builders = new_builders(state.settings, Capacity(rows=most_rows))
     with closing(observe(video, extractor, state.view, warn_of_gap, wider)) as observations:
         source = memorize(video, 0, unexplained(observations), builders, advance)
     if source.end_s <= stretch[0]:

@@ -30,7 +30,7 @@ def warn_of_gap(gap: Gap) -> None:
     log.warning("%s: %.1f s to %.1f s was not seen (%s).", gap.video, gap.start_s, gap.end_s, gap.reason)
 
 
-def check_aspect(name: str, frame: Frame, view: View) -> None:
+def check_aspect(name: str, frame: Frame | View, view: View) -> None:
     if abs(frame.aspect / view.aspect - 1) > ASPECT_TOLERANCE:
         raise InputError(
             f"{name} is {frame.size[0]} x {frame.size[1]} (shown at {frame.aspect:.2f}:1), but the model's "

@@ -57,7 +57,7 @@ class Scan:
         """`folder` must belong to this model and threshold. Videos that are finished there are not read again."""
         files = [folder / key_of(stamp_of(video), self.box_files.stamp(video)) for video in videos]
         unfinished = {file: video for file, video in zip(files, videos, strict=True) if not file.exists()}
-        with closing(run_all(self._to_file, list(unfinished.items()), ray, advance)) as written:
+        with closing(run_all(self._to_file, list(unfinished.items()), ray, advance, _lost)) as written:
             for file, video in zip(files, videos, strict=True):
                 if file not in unfinished:
                     advance(video.duration_s() or 0)
@@ -76,3 +76,9 @@ class Scan:
         # A failure may pass, so only a clean result takes the name that counts as finished.
         store(attempt := file.with_suffix(".attempt"), updates())
         return attempt if failed else attempt.replace(file)
+
+
+def _lost(item: tuple[Path, Video], reason: str) -> Path:
+    file, video = item
+    store(attempt := file.with_suffix(".attempt"), [Failure(video.name, f"{video.name} was given up: {reason}.")])
+    return attempt

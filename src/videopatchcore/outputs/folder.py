@@ -1,7 +1,6 @@
 """The results folder. Earlier results are replaced only once the new ones are complete."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ..storage import check_writable
 from ..threads import spread
 from ..video.inputs import OURS, find_videos
 from ..video.source import Video
+from ..workspace import draft_folder
 from .annotated import write_annotated
 from .report.media import Media
 from .report.page import MEDIA, PAGE, write_page
@@ -79,8 +79,7 @@ def score_to_folder(job: Job) -> Summary:
     )
     summary = Summary()
     try:
-        with scan as updates, tempfile.TemporaryDirectory(prefix=".vpc-", dir=job.folder) as name:
-            draft = Path(name)
+        with scan as updates, draft_folder(job.folder) as draft:
             with open_table(draft / "scores.csv") as table:
                 table.write(scores_header(list(model.state.banks)))
                 for update in updates:

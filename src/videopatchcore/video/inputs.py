@@ -53,8 +53,8 @@ def find_videos(
     videos: dict[Path, Video] = {}
     failed = {}
     for name in (os.fspath(item) for item in cast(Iterable[PathLike], items)):
-        if is_url(name) and not os.path.exists(name):  # noqa: PTH110 (it must not raise)
-            shown = without_secrets(name)
+        if is_url(url := name.strip(" \"'")) and not os.path.exists(name):  # noqa: PTH110 (it must not raise)
+            shown = without_secrets(url)
             failed[shown] = f"{shown} is a stream, not a file: watch it, or fit on it with a duration."
             continue
         try:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -58,9 +59,9 @@ def fingerprint_files(paths: Sequence[Path]) -> str:
     """Hashes a bounded sample, so that a terabyte costs no more than a megabyte."""
     digest = hashlib.sha256(str(len(paths)).encode())
     for path in paths[:: max(1, len(paths) // 8)]:
-        size = path.stat().st_size
-        digest.update(str(size).encode())
-        with path.open("rb") as file:
+        # What cannot be read is reported when it is decoded.
+        with suppress(OSError), path.open("rb") as file:
+            digest.update(str(size := path.stat().st_size).encode())
             for offset in range(0, size, max(1 << 14, size // 16)):
                 file.seek(offset)
                 digest.update(file.read(1 << 14))

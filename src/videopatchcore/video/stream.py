@@ -58,6 +58,9 @@ class Stream:
         self._address = Address.of(source)
         self.name = self._address.shown
         self._fps = fps
+        if not is_url(self._address.url) and not re.fullmatch(r"camera:[^@]+|/dev/[^@]+|\d+", self._address.url):
+            # It could be a mistyped URL with a password, so it is not shown.
+            raise UsageError("A source is neither a URL nor a camera: look for stray quotes or a missing rtsp://.")
         if is_url(self.name) and self.name.partition(":")[0].lower() not in SCHEMES:
             raise UsageError(f"{self.name} is not a kind of stream that can be read: use {', '.join(SCHEMES)}.")
 
