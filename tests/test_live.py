@@ -69,13 +69,11 @@ def test_rtsp_gives_the_events_that_the_file_does(server, demo, model, incidents
         assert watch.stop() == 0
         starts, ends = watch.messages("event_start"), watch.messages("event_end")
         (status,) = watch.messages("status")[-1]["cameras"].values()
-    # The stream's clock starts when the watch joins it.
-    late_s = scene.INCIDENTS_S - status["frames"] / 25
-    for start, end, event in zip(starts, ends, model.score(video).events, strict=True):
+    # The watch joins the stream at some key frame, and its clock starts there.
+    same_footage = decode(video)[-25 * round(status["frames"] / 25) :]
+    for start, end, event in zip(starts, ends, model.score(same_footage, fps=25).events, strict=True):
         assert (start["id"], end["cause"]) == (end["id"], event.cause)
-        assert (end["start_s"] + late_s, end["end_s"] + late_s) == pytest.approx(
-            (event.start_s, event.end_s), abs=4 / 15
-        )
+        assert (end["start_s"], end["end_s"]) == pytest.approx((event.start_s, event.end_s), abs=4 / 15)
         assert cv2.imread(start["snapshot"]).shape == (270, 480, 3)
         assert len(decode(end["clip"])) > 10 * (2 + event.end_s - event.start_s)
 

@@ -5,6 +5,7 @@ import pytest
 import videopatchcore as vpc
 from videopatchcore.demo import scene
 from videopatchcore.extractors.motion import speeds
+from videopatchcore.networks.runtime import OnnxRuntime
 
 from .conftest import SMALL_ENCODER, decode, encode
 
@@ -53,11 +54,11 @@ def test_sensitivity_moves_the_events_and_not_the_scores(model, van):
     np.testing.assert_array_equal(dull.scores[0].score, usual.scores[0].score)
 
 
-def test_a_still_scene_is_hardly_encoded_and_what_stays_is_reported(model):
+def test_a_still_scene_is_hardly_encoded_and_what_stays_is_reported(model, monkeypatch):
     parked = list(scene.render(8, seed=2, incidents=True))[-1]
     pictures = [next(scene.render(1, seed=2))] * 100 + [parked] * 400
-    runtime, calls = model.state.encoder.runtime, []
-    model.state.encoder.runtime = lambda batch: calls.append(1) or runtime(batch)
+    encode_batch, calls = OnnxRuntime.__call__, []
+    monkeypatch.setattr(OnnxRuntime, "__call__", lambda *call: calls.append(1) or encode_batch(*call))
     (event,) = model.score(pictures, fps=25).events
     assert (event.start_s, event.last_frame) == (pytest.approx(4, abs=0.5), 499)
     assert len(calls) <= 6

@@ -83,9 +83,9 @@ def test_a_jump_in_time_is_reported_and_changes_no_event(model, van, clean, name
 
 
 def test_colours_that_cannot_be_converted_fail_that_file_alone(model, van, tmp_path):
-    ffmpeg("-i", van, "-c", "copy", "-bsf:v", "h264_metadata=matrix_coefficients=8", tmp_path / "odd.h264")
-    results = model.score([tmp_path / "odd.h264", van])
-    assert ["odd.h264 is in a colour format" in failure.reason for failure in results.failed] == [True]
+    ffmpeg("-i", van, "-c", "copy", "-bsf:v", "h264_metadata=matrix_coefficients=8", tmp_path / "odd.mp4")
+    results = model.score([tmp_path / "odd.mp4", van])
+    assert ["odd.mp4 is in a colour format" in failure.reason for failure in results.failed] == [True]
     assert len(results.events) == 1
 
 

@@ -47,6 +47,10 @@ def farthest(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray) -> tuple[
         bounds[alive] = np.minimum(bounds[alive], nearest_squared(queries[alive], rows[block], norms[block]))
         done *= 2
     winner = int(bounds.argmax())
+    query = queries[winner]
+    if bounds[winner] < 0.1 * (query @ query):
+        # Differences of dot products lose digits when the distance is small beside the vectors.
+        return winner, float(np.linalg.norm(query - rows[nearest_row(query, rows, norms)]))
     return winner, float(np.sqrt(bounds[winner]))
 
 

@@ -36,10 +36,10 @@ class TorchRuntime:
     def crops(self, pictures: np.ndarray, boxes: np.ndarray, first_side: int, side: int) -> torch.Tensor:
         frames = torch.as_tensor(pictures, device=self._device).permute(0, 3, 1, 2)
         cuts = (frames[:, :, y1:y2, x1:x2].float() for x1, y1, x2, y2 in boxes.tolist())
-        crops = torch.cat([F.interpolate(cut, first_side, mode="bilinear") for cut in cuts])
+        crops = torch.cat([F.interpolate(cut, first_side, mode="bilinear") for cut in cuts]).round()
         if first_side != side:
-            crops = F.interpolate(crops.round(), side, mode="bilinear", align_corners=True)
-        return crops.round().to(torch.uint8).permute(0, 2, 3, 1)
+            crops = F.interpolate(crops, side, mode="bilinear", align_corners=True)
+        return crops.permute(0, 2, 3, 1)
 
     def _run_waiting(self) -> None:
         calls = [self._waiting.pop(0)]
@@ -47,7 +47,7 @@ class TorchRuntime:
             calls.append(self._waiting.pop(0))
         try:
             sizes = [len(pictures) for pictures, _ in calls]
-            layers = [layer.float().split(sizes) for layer in self._trunk(torch.cat([p for p, _ in calls]))]
+            layers = [layer.float().split(sizes) for layer in self._trunk(torch.cat([p.float() for p, _ in calls]))]
         except Exception as error:
             for _, result in calls:
                 result.set_exception(error)

@@ -16,7 +16,7 @@ from .runtime import OnnxRuntime, Runtime
 from .weights import Weights, find_weights
 
 # Raise it when `Trunk` changes, so that older exports are not reused.
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 
 
 @dataclass(frozen=True)

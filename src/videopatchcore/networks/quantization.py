@@ -11,7 +11,7 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantTy
 
 class _Reader(CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, pictures: Sequence[np.ndarray]) -> None:
-        self._feeds = ({"pictures": picture[None]} for picture in pictures)
+        self._feeds = ({"pictures": picture[None].astype(np.float32)} for picture in pictures)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)

@@ -40,7 +40,7 @@ class OnnxRuntime:
         self._session = onnx_session(graph)
 
     def __call__(self, pictures: np.ndarray) -> tuple[Array, Array]:
-        layer2, layer3 = self._session.run(None, {"pictures": pictures})
+        layer2, layer3 = self._session.run(None, {"pictures": np.asarray(pictures, np.float32)})
         return layer2, layer3
 
     def hold(self, array: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ def cut_crops(pictures: np.ndarray, boxes: np.ndarray, first_side: int, side: in
     steps = np.linspace(0, first_side - 1, side)
     matrix = np.maximum(0, 1 - np.abs(steps[:, None] - np.arange(first_side))).astype(np.float32)
     tall = (matrix @ crops.reshape(len(crops), first_side, -1)).reshape(len(crops), side, first_side, 3)
-    return (matrix @ tall).round().astype(np.uint8)
+    return matrix @ tall
 
 
 def library_of(array: Array) -> ModuleType:

@@ -12,7 +12,7 @@ from .weights import Weights
 
 
 class Trunk(torch.nn.Module):  # type: ignore[misc]
-    """RGB bytes (n, height, width, 3) to the stride-8 and stride-16 maps, channels last."""
+    """RGB from 0 to 255 (n, height, width, 3) to the stride-8 and stride-16 maps, channels last."""
 
     def __init__(self, weights: Weights, *, published_input: bool) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class Trunk(torch.nn.Module):  # type: ignore[misc]
         return layer2.permute(0, 2, 3, 1), layer3.permute(0, 2, 3, 1)
 
     def export(self, path: Path, size: tuple[int, int]) -> None:
-        example = torch.zeros((2, size[1], size[0], 3), dtype=torch.uint8)
+        example = torch.zeros((2, size[1], size[0], 3))
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(

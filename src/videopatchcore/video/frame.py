@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, replace
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -60,7 +61,14 @@ class Frame:
 
     def _convert(self, layout: str, size: Size) -> np.ndarray:
         width, height = size[::-1] if self._turns % 2 else size
+        # Unless shrinking blends an interlaced picture's two fields, their combing would look unfamiliar.
+        combed = self.image.interlaced_frame and 2 * height > self.image.height
+        rows = self.image.height if combed else height
         # Setting a scaler up costs more than running it, and one cannot be shared between threads.
-        scaler = _local.__dict__.setdefault(f"{layout} {width} {height}", VideoReformatter())
-        scaled = scaler.reformat(self.image, width, height, layout, interpolation="AREA", threads=1)
-        return np.array(np.rot90(scaled.to_ndarray(), self._turns), order="C")
+        scaler = _local.__dict__.setdefault(f"{layout} {width} {rows}", VideoReformatter())
+        picture = scaler.reformat(self.image, width, rows, layout, interpolation="AREA", threads=1).to_ndarray()
+        if combed:
+            picture = cv2.resize(
+                cv2.GaussianBlur(picture, (1, 3), 0), (width, height), interpolation=cv2.INTER_AREA
+            )
+        return np.array(np.rot90(picture, self._turns), order="C")
