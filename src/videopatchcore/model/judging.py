@@ -17,6 +17,8 @@ from .state import State
 # Smoothing spills into clips that show nothing themselves. Those cannot explain an event, so a clip counts
 # for no more than this many times its own level.
 SPILL = 1.5
+# A memory of the whole frame cannot say where, so it is the cause only if it is twice as loud as the others.
+PLACELESS = 0.5
 # About an hour. A camera can stay covered for weeks.
 TRACKED_CLIPS = 15_000
 
@@ -69,7 +71,9 @@ def judge(
         if not hysteresis.open:
             continue
         changed, own = bool(blind.any()), float(scale.scores(clip.levels))
-        column = -1 if changed else int(np.minimum(levels.max(axis=0), SPILL * clip.levels)[:-1].argmax())
+        loudness = np.minimum(levels.max(axis=0), SPILL * clip.levels)
+        loudness[(clip.boxes == WHOLE_FRAME).all(axis=1)] *= PLACELESS
+        column = -1 if changed else int(loudness[:-1].argmax())
         if own >= RELEASE * threshold:
             track.append([span.start_s, span.end_s, *clip.boxes[column]])
         rank = (changed, float(clip.levels[-1] if changed else min(scores.max(), SPILL * own)))
