@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import videopatchcore as vpc
+from videopatchcore.demo import scene
 from videopatchcore.model import file
 
 
@@ -35,6 +37,14 @@ def test_any_cut_or_flipped_byte_is_noticed(paper, tmp_path_factory, share, cut,
     path.write_bytes(content[:place] if cut else content)
     with pytest.raises(vpc.InputError, match=r"is damaged|is not a videopatchcore model"):
         vpc.load(path)
+
+
+def test_a_model_of_format_1_opens_whole_and_scores_as_it_did():
+    model = vpc.load(Path(__file__).parent / "models/format-1.vpc")
+    assert [source.kind for source in model.state.sources] == ["fit", "learned"]
+    assert model.info()["ignored_share"] == pytest.approx(60 * 20 / (480 * 270))
+    (scores,) = model.score(scene.render(8, seed=2, incidents=True, fps=5), fps=5).scores
+    np.testing.assert_allclose(scores.score[::13], [0.064, 0.225, 1.379, 1.216], atol=0.05)
 
 
 def test_foreign_and_missing_files(van, tmp_path):
