@@ -61,7 +61,7 @@ def length(footage, scratch):
 
 
 def large_bank(footage, scratch):
-    """A million spatial patches of Ped2's people. Pooling at every shift gives 625 for each, and not 49."""
+    """Up to a million spatial patches of Ped2's people. Pooling at every shift gives 625 for each, and not 49."""
     videos = [VideoFile(str(path), 30) for path in sorted((footage / "ped2/train").iterdir())]
     extractor = new_extractor(SETTINGS, Mask.of([], (1, 1)), BoxFiles(), videos[:1])
     detect = load_detector(SETTINGS.detector, SETTINGS.classes, SETTINGS.memorize_confidence)

@@ -5,7 +5,8 @@ import itertools
 
 import numpy as np
 
-from .search import nearest_squared, squared_norms
+from ..threads import single_threaded_blas, spread
+from .search import TILE, WORTH_SHARING, nearest_squared, squared_norms
 
 POOL = 384
 
@@ -22,8 +23,9 @@ def greedy_coreset(points: np.ndarray, count: int) -> np.ndarray:
     points = points - points.mean(axis=0, dtype=np.float64).astype(np.float32)
     norms = squared_norms(points)
     chosen = np.zeros(count, np.int64)
-    centres = np.empty((count, points.shape[1]), np.float32)
-    centres[0] = points[0]
+    # With a 1 after each point and its norm after each centre, a single product compares them.
+    lifted = np.column_stack([points, np.ones_like(norms)])
+    centres = np.empty((count, lifted.shape[1]), np.float32)
     bounds = squared_norms(points - points[0])
     bounds[0] = -1
     seen = np.ones(len(points), np.int64)  # how many centres each bound has taken into account
@@ -36,10 +38,8 @@ def greedy_coreset(points: np.ndarray, count: int) -> np.ndarray:
         group, stale_from = indices[:0], seen[indices]
         for first, last in itertools.pairwise(rounds):
             if len(group := np.concatenate([group[bounds[group] >= bar], indices[stale_from == first]])):
-                distances = nearest_squared(
-                    points.take(group, axis=0), centres[first:last], norms[chosen[first:last]]
-                )
-                bounds[group], seen[group] = np.minimum(bounds[group], distances), last
+                distances = _nearest_lifted(lifted, group, centres[first:last]) + norms[group]
+                bounds[group], seen[group] = np.minimum(bounds[group], distances.clip(0)), last
 
     while size < count:
         reach = 4 * POOL
@@ -53,11 +53,23 @@ def greedy_coreset(points: np.ndarray, count: int) -> np.ndarray:
         pool = top[inner]
         picks = pool[_pick(points[pool], bounds[pool], max(bar, outside), count - size)]
         chosen[size : size + len(picks)] = picks
-        centres[size : size + len(picks)] = points[picks]
+        centres[size : size + len(picks)] = np.column_stack([-2 * points[picks], norms[picks]])
         bounds[picks] = -1
         size += len(picks)
         rounds.append(size)
     return chosen
+
+
+def _nearest_lifted(lifted: np.ndarray, group: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    def block(rows: np.ndarray) -> np.ndarray:
+        return (centres @ lifted.take(rows, axis=0).T).min(axis=0)
+
+    size = max(256, TILE // len(centres))
+    blocks = [group[start : start + size] for start in range(0, len(group), size)]
+    if len(group) * centres.size < WORTH_SHARING:
+        with single_threaded_blas():
+            return np.concatenate([block(rows) for rows in blocks])
+    return np.concatenate(spread(block, blocks))
 
 
 def _largest(values: np.ndarray, count: int) -> tuple[np.ndarray, float]:
