@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,12 @@ def run(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def ffmpeg(*arguments):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("needs ffmpeg on PATH")
+    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *map(str, arguments)], check=True)
 
 
 def events_in(folder):
@@ -87,6 +94,15 @@ def van(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def calm(tmp_path_factory):
+    return encode(
+        tmp_path_factory.mktemp("calm") / "calm.mp4",
+        scene.render(30, seed=5),
+        container_options={"movflags": "faststart"},
+    )
+
+
+@pytest.fixture(scope="session")
 def paper(tmp_path_factory):
     """A small model of the published method, with footage and boxes: one box, around where the van comes."""
     folder = tmp_path_factory.mktemp("paper")
@@ -100,3 +116,16 @@ def paper(tmp_path_factory):
         *("--encoder", SMALL_ENCODER, "--set", "sigma_frames=2"),
     )
     return folder
+
+
+@pytest.fixture
+def small_disk(tmp_path_factory):
+    """A folder with room for 2 MB."""
+    folder = tmp_path_factory.mktemp("disk")
+    if (
+        sys.platform != "linux"
+        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", folder]).returncode
+    ):
+        pytest.skip("needs the right to mount a small disk")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -111,6 +112,39 @@ def test_a_bad_file_does_not_stop_a_fit(archive, tmp_path):
 def test_the_held_out_sample_is_bounded(archive, monkeypatch):
     monkeypatch.setattr(holdout, "BUDGET_S", 50)
     assert vpc.fit(archive / "videos", **QUICK).info()["held_out_s"] == pytest.approx(60)
+
+
+def sample_only_the_first(videos, monkeypatch):
+    add = holdout.Holdout.add
+    monkeypatch.setattr(holdout.Holdout, "add", lambda self, run: run.source <= videos and add(self, run))
+
+
+def test_an_incident_outside_the_sample_still_heads_the_list(archive, tmp_path, monkeypatch):
+    sample_only_the_first(8, monkeypatch)
+    odd = encode(tmp_path / "odd.mp4", scene.render(14, seed=9, incidents=True, fps=5), fps=5)
+    worst = vpc.fit([archive / "videos", odd], **QUICK).info()["least_normal"][0]
+    assert worst["video"] == str(odd) and scene.VAN_S[0] < worst["time_s"] < scene.VAN_S[1] and worst["score"] > 1
+
+
+def test_a_rare_activity_in_the_normal_footage_raises_no_event(archive, tmp_path, monkeypatch):
+    # Outside the sample it cannot raise the threshold, so only the memories can excuse it.
+    sample_only_the_first(2, monkeypatch)
+    videos = [
+        encode(tmp_path / f"{seed}.mp4", scene.render(24, seed=seed, incidents=seed > 1, fps=10), fps=10)
+        for seed in range(4)
+    ]
+    assert [event.cause for event in vpc.fit(videos[:2]).score(videos[3]).events] == ["appearance", "motion"]
+    assert vpc.fit(videos[:3], memory_rows=1000).score(videos[3]).events == []
+
+
+def test_a_fit_that_cannot_be_saved_is_not_repeated(archive, tmp_path, monkeypatch):
+    read = watch_reading(monkeypatch, gathering, set())
+    with monkeypatch.context() as broken, pytest.raises(vpc.VpcError, match="Cannot write"):
+        broken.setattr("videopatchcore.model.file.save_file", Mock(side_effect=OSError(28, "No space left")))
+        vpc.fit(archive / "videos", output=tmp_path / "m.vpc", **QUICK)
+    vpc.fit(archive / "videos", output=tmp_path / "m.vpc", **QUICK)
+    assert read == list("01234567")
+    assert vpc.load(tmp_path / "m.vpc").digest == vpc.load(archive / "m.vpc").digest
 
 
 def in_loopback_namespace(scenario, archive, tmp_path):

@@ -25,7 +25,7 @@ def video(path, count):
 
 
 def truths(data):
-    counts = {v.name: np.arange(v.frame_count()) for v in data.test}
+    counts = {v.name: np.arange(v.stored_frames()) for v in data.test}
     return [data.labels[name].of(frame, frame / 25) for name, frame in counts.items()]
 
 

@@ -6,7 +6,7 @@ from onnx import helper, numpy_helper
 import videopatchcore as vpc
 from videopatchcore.networks.detectors import load_detector
 
-from .conftest import decode
+from .conftest import SMALL_ENCODER, decode
 
 NAMES = {0: "person", 1: "dog", 2: "car"}
 # Centre, size, class and confidence, in a 64 x 64 input.
@@ -74,3 +74,12 @@ def test_detr_finds_the_cyclist(shared):
     assert 10 < len(boxes) < 40
     x, y = columns.mean(), rows.mean()
     assert any(x1 < x < x2 and y1 < y < y2 and x2 - x1 < 50 for x1, y1, x2, y2, _ in boxes)
+
+
+def test_a_replaced_detector_is_noticed(paper, van, tmp_path):
+    detector = export(tmp_path / "yolo.onnx", output_of("v8"))
+    options = {"preset": "paper", "encoder": SMALL_ENCODER, "detector": detector, "classes": "person"}
+    vpc.fit(paper / "normal.mp4", output=tmp_path / "m.vpc", **options)
+    export(detector, output_of("v5"))
+    with pytest.raises(vpc.VpcError, match="is not the one that the model was fitted with"):
+        vpc.load(tmp_path / "m.vpc").score(van)

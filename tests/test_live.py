@@ -1,7 +1,6 @@
 import contextlib
 import http.server
 import json
-import os
 import queue
 import shutil
 import signal
@@ -38,11 +37,6 @@ def server(tmp_path):
     require("mediamtx", "ffmpeg")
     with RtspServer(tmp_path) as server:
         yield server
-
-
-@pytest.fixture(scope="module")
-def calm(tmp_path_factory):
-    return encode(tmp_path_factory.mktemp("calm") / "calm.mp4", scene.render(30, seed=5))
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +136,22 @@ def test_a_running_watch_picks_up_what_is_learned(server, demo, parked, tmp_path
         assert len(watch.messages("event_start")) == 1
 
 
+def test_a_bad_region_is_refused_before_a_long_recording(server, calm):
+    server.publish(calm)
+    time.sleep(1)
+    with pytest.raises(vpc.UsageError, match="480 x 270 frame"):
+        vpc.fit(server.url(), duration_s=3600, ignore=["500,0,9,9"])
+
+
+def test_many_recordings_take_turns(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("videopatchcore.live.watching.AT_ONCE", 2)
+    for number in range(12):
+        encode(tmp_path / f"{number}.mp4", scene.render(0.4, seed=number))
+    watch = model.watch(tmp_path)
+    watched = [sum(thread.name == "vpc-camera" for thread in threading.enumerate()) for _ in watch]
+    assert len(watched) == 13 and max(watched) <= 2 and not watch.failed
+
+
 def test_fit_records_a_stream(server, calm, van, tmp_path):
     server.publish(calm)
     time.sleep(1)
@@ -227,28 +237,23 @@ def test_mqtt(model, van, tmp_path):
         broker.kill()
 
 
-def test_a_full_disk_is_reported_and_recording_resumes(model, incidents, tmp_path):
-    if os.name != "posix" or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", tmp_path]).returncode:
-        pytest.skip("needs the right to mount a small disk")
-    try:
-        (tmp_path / "ballast").write_bytes(bytes(2 << 20))
-        go_on, messages = threading.Event(), []
+def test_a_full_disk_is_reported_and_recording_resumes(model, incidents, small_disk):
+    (small_disk / "ballast").write_bytes(bytes(2 << 20))
+    go_on, messages = threading.Event(), []
 
-        def pictures():
-            for number, picture in enumerate(decode(incidents)):
-                assert number != 400 or go_on.wait(60)
-                yield picture
+    def pictures():
+        for number, picture in enumerate(decode(incidents)):
+            assert number != 400 or go_on.wait(60)
+            yield picture
 
-        for message in model.watch(pictures(), fps=25, recordings=tmp_path):
-            messages.append(message)
-            if message["type"] == "event_end":
-                (tmp_path / "ballast").unlink(missing_ok=True)
-                go_on.set()
-        assert ["No space left" in m["reason"] for m in messages if m["type"] == "error"] == [True, True]
-        assert ["clip" in m for m in messages if m["type"] == "event_end"] == [False, True]
-        assert sorted(path.suffix for path in tmp_path.iterdir()) == [".jpg", ".mp4"]
-    finally:
-        subprocess.run(["umount", "--lazy", tmp_path], check=True)
+    for message in model.watch(pictures(), fps=25, recordings=small_disk):
+        messages.append(message)
+        if message["type"] == "event_end":
+            (small_disk / "ballast").unlink(missing_ok=True)
+            go_on.set()
+    assert ["No space left" in m["reason"] for m in messages if m["type"] == "error"] == [True, True]
+    assert ["clip" in m for m in messages if m["type"] == "event_end"] == [False, True]
+    assert sorted(path.suffix for path in small_disk.iterdir()) == [".jpg", ".mp4"]
 
 
 def test_a_covered_camera_is_announced(model):
@@ -307,7 +312,7 @@ def test_a_mistyped_url_from_the_environment_is_not_shown(demo, monkeypatch):
 
 def test_sound_without_pictures_is_offline(model, calm, tmp_path, monkeypatch):
     require("ffmpeg")
-    monkeypatch.setattr("videopatchcore.video.decoding.LIVE_PATIENCE_S", 1.5)
+    monkeypatch.setattr("videopatchcore.video.pictures.LIVE_PATIENCE_S", 1.5)
     inputs = ["-t", "2", "-i", calm, "-f", "lavfi", "-t", "600", "-i", "sine"]
     subprocess.run(["ffmpeg", "-v", "error", *inputs, "-c:v", "copy", tmp_path / "a.ts"], check=True)
     content, hung_up = (tmp_path / "a.ts").read_bytes(), threading.Event()

@@ -115,6 +115,7 @@ def test_two_videos_never_share_one_box_file(paper, tmp_path):
         "2,-1,11.5,21,30,40,0.5,-1,-1,-1\n",
         "\ufeffMy boxes\r\nframe,id,left,top,width,height,conf\r\n\r\n2, 7, 11.5, 21, 30, 40, 0.5\r\n,,,,\r\n",
         "2;-1;11,5;21;30;40;0,5\n",
+        "2,,11.5,21,30,40,0.5\n",
         "2 -1 11.5 21 30 40 0.5\n",
         "2\t-1\t11.5\t21\t30\t40\t0.5\n",
     ],

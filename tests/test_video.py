@@ -1,25 +1,19 @@
-"""Ordinary and damaged files, at the one place where video enters."""
+"""Ordinary files, at the one place where video enters."""
 
 import shutil
-import subprocess
-import sys
 
 import av
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
-from videopatchcore.networks.detectors import load_detector
-from videopatchcore.video.clips import ClipShape, cut_clips
 from videopatchcore.video.file import VideoFile
 from videopatchcore.video.inputs import find_videos
 from videopatchcore.video.source import EVERYTHING
 
-from .conftest import decode, encode, run
+from .conftest import decode, encode, ffmpeg
 
 H264 = "-c:v libx264 -preset veryfast -crf 18"
 ORDINARY = {
@@ -39,14 +33,11 @@ ORDINARY = {
     "late-start.ts": "-c copy -output_ts_offset 5000",
     "wrapping.ts": "-c copy -output_ts_offset 95440",
     "variable-rate.mkv": rf"{H264} -vf select=lt(n\,50)+not(mod(n\,2)) -fps_mode passthrough",
+    "late-start.mkv": "-c copy -output_ts_offset 600",
+    "wrong-rate.ts": "-c copy -bsf:v h264_metadata=tick_rate=120",
+    "longer-sound.mkv": "-f lavfi -t 7 -i sine -c:v copy",
     "audio-first.mkv": "-f lavfi -t 6 -i anullsrc -map 1 -map 0 -c:v copy",
 }
-
-
-def ffmpeg(*arguments):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs ffmpeg on PATH")
-    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *map(str, arguments)], check=True)
 
 
 @pytest.fixture(scope="module")
@@ -126,13 +117,34 @@ def test_a_resolution_that_changes_midway(model, van, clean, tmp_path):
     assert_like(clean, model.score(tmp_path / "both.ts"))
 
 
-def test_a_header_with_the_wrong_frame_count(model, van, clean, tmp_path):
+@pytest.mark.parametrize("count", [20, 9000])
+def test_a_header_with_the_wrong_frame_count(model, van, clean, count, tmp_path):
     ffmpeg("-i", van, "-q:v", 2, path := tmp_path / "a.avi")
     content = bytearray(path.read_bytes())
     for field in (content.index(b"avih") + 24, content.index(b"strh") + 40):
-        content[field : field + 4] = (20).to_bytes(4, "little")
+        content[field : field + 4] = count.to_bytes(4, "little")
     path.write_bytes(content)
     assert_like(clean, model.score(path))
+
+
+@pytest.mark.parametrize("fps", [10, 60])
+def test_a_header_with_the_wrong_rate(model, van, clean, fps, tmp_path):
+    ffmpeg("-i", van, "-c", "copy", path := tmp_path / "a.mkv")
+    field = bytes.fromhex("23e38384")  # a frame's default duration, in nanoseconds
+    stated = path.read_bytes().replace(field + (10**9 // 25).to_bytes(4), field + (10**9 // fps).to_bytes(4))
+    assert stated != path.read_bytes()
+    path.write_bytes(stated)
+    assert_like(clean, results := model.score(path))
+    np.testing.assert_allclose(results.scores[0].time_s, np.arange(150) / 25, atol=1e-3)
+
+
+def test_joined_recordings_whose_streams_are_numbered_differently(model, van, clean, tmp_path):
+    pictures = decode(van)
+    first = encode(tmp_path / "1.ts", pictures[:40])
+    second = encode(tmp_path / "2.ts", pictures[40:], container_options={"mpegts_start_pid": "300"})
+    (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    assert_like(clean, results := model.score(tmp_path / "both.ts"))
+    assert len(results.scores[0].frame) == 150
 
 
 @pytest.mark.parametrize("suffix", [".JPG", ".png", ".bmp", ".tif"])
@@ -166,7 +178,7 @@ def test_a_name_is_never_a_url_or_a_pattern(van, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(van, name)
     ((video,), _) = find_videos(name, None)
-    assert (video.name, video.frame_count()) == (name, 150)
+    assert (video.name, len(list(video.frames()))) == (name, 150)
 
 
 def test_folders_are_walked_in_natural_order_and_names_stay_as_typed(van, tmp_path, monkeypatch):
@@ -181,114 +193,9 @@ def test_folders_are_walked_in_natural_order_and_names_stay_as_typed(van, tmp_pa
     assert failed == {"nothing": "nothing holds no videos and no frames."}
 
 
-@pytest.fixture(scope="module")
-def calm(tmp_path_factory):
-    return encode(
-        tmp_path_factory.mktemp("calm") / "calm.mp4",
-        scene.render(30, seed=5),
-        container_options={"movflags": "faststart"},
-    )
-
-
 def test_seeking_finds_the_frames_that_reading_does(calm):
     video = VideoFile(str(calm), 25)
     everything = {frame.index: frame.rgb((32, 18)) for frame in video.frames()}
     found = list(video.frames([(0.2, 0.3), (17.5, 17.6), (29.9, 99)]))
     assert [frame.index for frame in found] == [5, 6, 7, 438, 439, 748, 749]
     assert all((frame.rgb((32, 18)) == everything[frame.index]).all() for frame in found)
-
-
-def test_a_truncated_file_is_scored_as_far_as_it_goes(model, calm, tmp_path):
-    (tmp_path / "cut.mp4").write_bytes(calm.read_bytes()[: calm.stat().st_size // 4])
-    results = model.score(tmp_path / "cut.mp4")
-    (gap,) = results.unseen
-    assert 5 < gap.start_s < 10 and gap.end_s == pytest.approx(30, abs=0.1)
-    assert results.scores[0].time_s[-1] == pytest.approx(gap.start_s, abs=0.1)
-    assert results.events == []
-
-
-@pytest.mark.parametrize("suffix", [".mp4", ".ts"])
-def test_damage_is_a_gap_and_no_anomaly(model, suffix, tmp_path):
-    path = encode(tmp_path / f"a{suffix}", scene.render(8, seed=5))
-    content = bytearray(path.read_bytes())
-    with av.open(path) as container:
-        third_key = [packet for packet in container.demux() if packet.is_keyframe][2]
-    start = third_key.pos + third_key.size // 3
-    content[start : start + 2000] = np.random.default_rng(0).bytes(2000)
-    path.write_bytes(content)
-    results = model.score(path)
-    (gap,) = results.unseen
-    assert (gap.start_s, gap.end_s) == pytest.approx((2, 3), abs=0.2)
-    assert results.events == [] and results.scores[0].frame[-1] == 199
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    folder, pictures = tmp_path_factory.mktemp("tiny"), [p[::5, ::5] for p in scene.render(2, seed=5)]
-    return [encode(folder / f"a{suffix}", pictures) for suffix in (".mp4", ".mkv", ".ts", ".avi", ".h264")]
-
-
-@given(st.integers(0, 4), st.floats(0, 1), st.integers(0, 600))
-def test_any_cut_or_damage_gives_frames_in_order_or_a_clear_error(tiny, kind, share, length):
-    content = bytearray(tiny[kind].read_bytes())
-    place = int(share * len(content))
-    content[place : place + length if length else None] = np.random.default_rng(place).bytes(length)
-    path = tiny[kind].with_stem("damaged")
-    path.write_bytes(content)
-    try:
-        clips = list(cut_clips(VideoFile(str(path), 25).frames(), ClipShape(3, 0.25)))
-    except vpc.InputError as error:
-        assert path.name in str(error)
-        return
-    times = np.concatenate([clip.span.times_s for clip in clips])
-    assert np.isfinite(times).all() and (np.diff(times) > 0).all()
-    assert all(clip.key.rgb((16, 16)).shape == (16, 16, 3) for clip in clips)
-
-
-@pytest.mark.parametrize("count", [1, 2])
-def test_a_video_shorter_than_a_clip(model, van, count, tmp_path):
-    (scores,) = model.score(encode(tmp_path / "a.mp4", decode(van)[:count])).scores
-    assert len(scores.score) == count and (scores.score < 1).all()
-
-
-def test_all_black_normal_footage_is_refused():
-    with pytest.raises(vpc.InputError, match="blank"):
-        vpc.fit(np.zeros((60, 90, 160, 3), np.uint8), fps=5)
-
-
-def test_wrong_arrays(model):
-    with pytest.raises(vpc.UsageError, match="pass fps"):
-        model.score(np.zeros((1, 9, 16, 3), np.uint8))
-    with pytest.raises(vpc.InputError, match=r"uint8, not \(9, 16, 3\) of float64"):
-        model.score(np.zeros((1, 9, 16, 3)), fps=25)
-
-
-def test_a_huge_picture_is_refused_from_its_header(model, tmp_path):
-    (tmp_path / "huge.y4m").write_bytes(b"YUV4MPEG2 W16000 H9000 F25:1 C420\nFRAME\n")
-    with pytest.raises(vpc.InputError, match="16000 x 9000 is above 8192 x 8192"):
-        model.score(tmp_path / "huge.y4m")
-
-
-def test_an_unwritable_output_is_reported_before_the_work(demo, van):
-    for command in (["fit", "missing.mp4", "-o", van / "m.vpc"], ["score", demo / "demo.vpc", van, "-o", van]):
-        assert run(*command, status=1).stderr.startswith("vpc: Cannot write")
-
-
-def test_with_the_weights_cached_no_connection_is_opened(demo, paper, tmp_path):
-    if not shutil.which("strace"):
-        pytest.skip("needs strace on PATH")
-    load_detector("facebook/detr-resnet-50", ["person"], 0.5)
-    short = encode(tmp_path / "short.mp4", scene.render(0.16, seed=1))
-    for command in (["demo"], ["score", paper / "paper.vpc", short]):
-        tracer = [
-            "strace",
-            "-f",
-            "--seccomp-bpf",
-            "-e",
-            "trace=connect,sendto,sendmsg,execve",
-            "-o",
-            tmp_path / "calls",
-        ]
-        subprocess.run([*tracer, sys.executable, "-m", "videopatchcore", *command, "-o", tmp_path], check=True)
-        calls = (tmp_path / "calls").read_text()
-        assert "execve" in calls and "AF_INET" not in calls

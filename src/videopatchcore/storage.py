@@ -21,13 +21,20 @@ def check_writable(path: Path) -> None:
     """Fail now, and not after the long work, if `path` cannot be written."""
     if path.is_dir():
         raise VpcError(f"Cannot write {path}: it is a folder.")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         probe = _draft_of(path)
         probe.touch()
         probe.unlink()
+
+
+@contextmanager
+def writing(what: object) -> Iterator[None]:
+    """The system's word for a full disk does not say which."""
+    try:
+        yield
     except OSError as error:
-        raise VpcError(f"Cannot write {path}: {error.strerror}.") from error
+        raise VpcError(f"Cannot write {what}: {error.strerror}.") from error
 
 
 @contextmanager

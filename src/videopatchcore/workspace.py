@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from .errors import InputError, UsageError
-from .storage import cache_folder, replacing
+from .storage import cache_folder, replacing, writing
 from .version import __version__
 
 KEPT_DAYS = 14
@@ -59,7 +59,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
 
 def store(path: Path, items: Iterable[object]) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
+    with writing(f"scratch files to {path.parent}"), replacing(path) as draft, draft.open("wb") as file:
         for item in items:
             pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
 

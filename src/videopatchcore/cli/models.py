@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ..outputs.wording import clock, command_line, duration, seconds_in
+from ..outputs.wording import clock, command_line, duration
 from . import options
 
 
@@ -33,17 +33,16 @@ def fit(
 ) -> None:
     """Memorize a camera's normal footage."""
     from ..model import api
-    from ..model.file import check_replaceable
 
     settings = options.settings_from(
         preset, overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
     )
-    check_replaceable(output)
     model = api.fit(
         normal,
+        output=output,
         preset=preset,
         fps=fps,
-        duration_s=None if record is None else seconds_in(record),
+        duration_s=None if record is None else options.seconds_in(record),
         ignore=ignore or (),
         boxes=boxes,
         save_boxes=save_boxes,
@@ -51,7 +50,6 @@ def fit(
         progress=True,
         **settings,
     )
-    model.save(output)
     print(f"Wrote {output}.", *describe_footage(model.info()), sep="\n")
     if model.failed:
         raise Exit(1)
@@ -68,7 +66,7 @@ def learn(
     """Teach a model that this footage is normal too."""
     from ..model import api
 
-    start_s, end_s = seconds_in(start), math.inf if end is None else seconds_in(end)
+    start_s, end_s = options.seconds_in(start), math.inf if end is None else options.seconds_in(end)
     loaded = api.load(model)
     count = len(loaded.learn(videos, start_s=start_s, end_s=end_s, fps=fps, boxes=boxes, progress=True))
     loaded.save(model)

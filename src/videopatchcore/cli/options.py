@@ -50,6 +50,13 @@ def with_ray_address(arguments: list[str]) -> list[str]:
     ]
 
 
+def seconds_in(text: str) -> float:
+    """From "75.5", "1:15.5" or "0:01:15.5"."""
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text.strip()):
+        raise UsageError(f"{text!r} is not a time: write seconds, M:SS or H:MM:SS.")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
 def settings_from(preset: str, overrides: list[str] | None, **named: str | None) -> dict[str, Any]:
     from ..settings import resolve_settings
 

@@ -127,5 +127,7 @@ def _table(metrics: dict[str, Any], protocol: str) -> str:
         )
         if metrics["boxes_touching_mask"] is not None:
             rows["Localisation"] = f"{metrics['boxes_touching_mask']:.0%} of boxes touch the mask at the peak"
+    if metrics["unseen_s"]:
+        rows["Not seen"] = f"{duration(metrics['unseen_s'])} of test footage, which no figure covers"
     rows["Speed"] = f"{metrics['frames_per_second']:,.1f} frames a second, from file to events"
     return "\n".join(f"{name:<18} {text}" for name, text in rows.items())

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from ..video.inputs import DEFAULT_FPS, find_videos
 from ..video.source import Video
 from . import formats
 from .labels import Labels
+from .lengths import Length, LengthError, decoded_length, stored_length
 from .spreadsheet import read_spreadsheet
 
 # Frame folders do not state their rate. UCSD's is an estimate from walking speed.
@@ -48,24 +50,10 @@ def open_dataset(root: Path, labels: Path | None = None, fps: float | None = Non
     kind = _kind(form, files, root)
     videos = [_videos(folder, fps, FPS.get(kind, DEFAULT_FPS)) for folder in (train, test)]
     tests = videos[1]
-
-    if form == "csv":
-        found = read_spreadsheet(files[0], tests)
-        if (root / "masks.npz").exists():
-            found = formats.with_masks(root / "masks.npz", tests, found)
-    elif form == "masks":
-        found = formats.read_avenue_masks(files, tests)
-    elif form == "arrays":
-        found = formats.read_frame_arrays(files, tests)
-    else:
-        read = {"script": formats.read_ucsd, "intervals": formats.read_intervals, "joined": formats.read_end_to_end}
-        found = read[form](files[0], tests)
-    for video in tests:
-        count = video.frame_count()
-        timed = found[video.name].seconds
-        found[video.name].check(
-            video.name, count, max(f.time_s + f.duration_s for f in video.frames()) if timed else 0
-        )
+    try:
+        found = _read_labels(form, files, root, tests, stored_length)
+    except LengthError:
+        found = _read_labels(form, files, root, tests, decoded_length)
 
     label_set = files[0].name if len(files) == 1 and form != "masks" else f"{len(files)} files like {files[0].name}"
     if kind == "CUHK Avenue":
@@ -73,6 +61,31 @@ def open_dataset(root: Path, labels: Path | None = None, fps: float | None = Non
             " (the official masks)" if form == "masks" else " (the re-packaged set, not the official masks)"
         )
     return Dataset(kind, label_set, videos[0], tests, found)
+
+
+def _read_labels(
+    form: str, files: list[Path], root: Path, tests: list[Video], length_of: Callable[[Video], Length]
+) -> dict[str, Labels]:
+    lengths = {video.name: length_of(video) for video in tests}
+    counts = [lengths[video.name].frames for video in tests]
+    match form:
+        case "csv":
+            found = read_spreadsheet(files[0], tests)
+            if (root / "masks.npz").exists():
+                found = formats.with_masks(root / "masks.npz", tests, found)
+        case "masks":
+            found = formats.read_avenue_masks(files, tests)
+        case "arrays":
+            found = formats.read_frame_arrays(files, tests)
+        case "intervals":
+            found = formats.read_intervals(files[0], tests)
+        case "script":
+            found = formats.read_ucsd(files[0], tests, counts)
+        case _:
+            found = formats.read_end_to_end(files[0], tests, counts)
+    for video in tests:
+        found[video.name].check(video.name, *lengths[video.name])
+    return found
 
 
 def _split(root: Path, word: str, inner: tuple[str, str]) -> Path:

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..errors import InputError, UsageError
 from ..model import api
-from ..model.results import Event, Scores
+from ..model.reading import warn_of_gap
+from ..model.results import Event, Results, Scores
 from ..settings import DEFAULT_PRESET, ObjectSettings, resolve_settings
 from ..version import __version__
-from ..video.frame import Frame
+from ..video.frame import Frame, Gap
 from ..video.inputs import PathLike
 from ..video.mask import Region
 from ..video.source import EVERYTHING, OnGap, Stretch, Video, ignore_gap
@@ -70,6 +71,7 @@ def evaluate(
     groups = [(data.train, data.test)] if isinstance(chosen, ObjectSettings) else data.cameras()
     scores: list[Scores] = []
     events: list[Event] = []
+    unseen: list[Gap] = []
     scoring_s = 0.0
     for train, test in groups:
         model = api.fit(train, preset=preset, ignore=ignore, **shared, **settings)
@@ -79,15 +81,18 @@ def evaluate(
         if failed := model.failed + results.failed:
             raise InputError(" ".join(failure.reason for failure in failed[:5]))
         scores += results.scores
+        unseen += results.unseen
         events += results.events
 
+    for gap in unseen:
+        warn_of_gap(gap)
     curves = [Curve(s.video, s.score, data.labels[s.video].of(s.frame, s.time_s)) for s in scores]
     require_both_classes(np.concatenate([curve.anomalous for curve in curves]))
     if isinstance(chosen, ObjectSettings) and protocol != "deployable":
         curves, extra = _published(scores, curves, chosen, search=protocol == "published-search")
     else:
         sizes = {video.name: next(video.frames()).size for video in data.test}
-        extra = event_metrics(scores, events, data.labels, sizes)
+        extra = event_metrics(Results(scores, events, unseen, []), data.labels, sizes)
     metrics = {
         "dataset": data.kind,
         "labels": data.label_set,
@@ -96,6 +101,7 @@ def evaluate(
         "models": len(groups),
         **frame_metrics([curve.score for curve in curves], [curve.anomalous for curve in curves]),
         **extra,
+        "unseen_s": sum(gap.end_s - gap.start_s for gap in unseen),
         "frames_per_second": sum(len(part.frame) for part in scores) / scoring_s,
         "settings": chosen.model_dump(mode="json") | {"precision": model.state.encoder.record.precision},
         "version": __version__,
@@ -133,9 +139,6 @@ class _FromSecondFrame:
 
     def duration_s(self) -> float | None:
         return self._video.duration_s()
-
-    def frame_count(self) -> int:
-        return self._video.frame_count() - 1
 
     def fingerprint(self) -> str:
         return self._video.fingerprint()[::-1]

@@ -15,19 +15,20 @@ from ..errors import InputError
 from ..video.inputs import natural_order
 from ..video.source import Video
 from .labels import Labels
+from .lengths import LengthError
 from .matching import Matcher
 
 
-def read_ucsd(path: Path, videos: Sequence[Video]) -> dict[str, Labels]:
+def read_ucsd(path: Path, videos: Sequence[Video], counts: Sequence[int]) -> dict[str, Labels]:
     """A MATLAB script with a line for each clip, and for some clips a folder of masks."""
     lines = re.findall(r"^[^%\n]*gt_frame\s*=\s*\[(.*?)\]", path.read_text("latin-1"), re.MULTILINE)
     ranges = [[(int(a) - 1, int(b) - 1) for a, b in re.findall(r"(\d+)\s*:\s*(\d+)", line)] for line in lines]
     labels = _in_order(path, videos, [Labels(str(path), frames=clip) for clip in ranges])
-    for video in videos:
+    for video, count in zip(videos, counts, strict=True):
         folder = Path(video.name).with_name(f"{Path(video.name).stem}_gt")
         if masks := sorted(folder.glob("[!.]*.bmp"), key=lambda file: natural_order(file.name)):
-            if len(masks) != (count := video.frame_count()):
-                raise InputError(f"{video.name} has {count} frames, but {folder} has {len(masks)} masks.")
+            if len(masks) != count:
+                raise LengthError(f"{video.name} has {count} frames, but {folder} has {len(masks)} masks.")
             labels[video.name] = replace(labels[video.name], mask=partial(_picture_mask, masks))
     return labels
 
@@ -39,11 +40,10 @@ def read_intervals(path: Path, videos: Sequence[Video]) -> dict[str, Labels]:
     return _in_order(path, videos, [Labels(str(path), frames=[(a, b) for a, b in cell]) for cell in cells])
 
 
-def read_end_to_end(path: Path, videos: Sequence[Video]) -> dict[str, Labels]:
+def read_end_to_end(path: Path, videos: Sequence[Video], counts: Sequence[int]) -> dict[str, Labels]:
     flags = _flags(path)
-    counts = [video.frame_count() for video in videos]
     if sum(counts) != len(flags):
-        raise InputError(
+        raise LengthError(
             f"The {len(videos)} test videos have {sum(counts)} frames, but {path} labels {len(flags)}."
         )
     parts = np.split(flags, np.cumsum(counts)[:-1])

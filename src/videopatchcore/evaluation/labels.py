@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
+from .lengths import LengthError
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class Labels:
 
     def check(self, video: str, count: int, length_s: float) -> None:
         if self.flags is not None and len(self.flags) != count:
-            raise InputError(f"{video} has {count} frames, but {self.origin} labels {len(self.flags)}.")
+            raise LengthError(f"{video} has {count} frames, but {self.origin} labels {len(self.flags)}.")
         if (last := max((last for _, last in self.frames), default=-1)) >= count:
-            raise InputError(f"{video} has {count} frames, but a range in {self.origin} needs {last + 1}.")
+            raise LengthError(f"{video} has {count} frames, but a range in {self.origin} needs {last + 1}.")
         for start_s, end_s in self.seconds:
             # People round the end of a video up to the next second.
             if start_s > length_s or end_s > length_s + 1:
-                raise InputError(
+                raise LengthError(
                     f"{video} lasts {length_s:.1f} s, but a range in {self.origin} ends at {end_s:g} s."
                 )
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from ..errors import InputError
-from ..model.results import Event, Scores
+from ..model.results import Event, Results
 from .labels import Labels
 
 RESAMPLES = 2000
@@ -34,9 +34,8 @@ def require_both_classes(truth: np.ndarray) -> None:
         raise InputError(f"The labels call every test frame {'anomalous' if truth.any() else 'normal'}: no AUROC.")
 
 
-def event_metrics(
-    videos: Sequence[Scores], events: Sequence[Event], labels: dict[str, Labels], sizes: dict[str, tuple[int, int]]
-) -> dict[str, Any]:
+def event_metrics(results: Results, labels: dict[str, Labels], sizes: dict[str, tuple[int, int]]) -> dict[str, Any]:
+    videos, events, unseen = results.scores, results.events, results.unseen
     ranges = found = false_alarms = normal_frames = normal_inside = 0
     normal_s = 0.0
     touching = []
@@ -55,7 +54,9 @@ def event_metrics(
             found += bool(inside[start:end].any())
         normal_frames += int((~truth).sum())
         normal_inside += int(inside[~truth].sum())
-        normal_s += float(np.diff(scores.time_s, prepend=0)[~truth].sum())
+        # A step across frames that were not seen is no time in which an alarm could have come.
+        resumed = np.isin(scores.time_s, [gap.end_s for gap in unseen if gap.video == scores.video])
+        normal_s += float(np.diff(scores.time_s, prepend=0)[~truth & ~resumed].sum())
     return {
         "events": len(events),
         "labelled_ranges": ranges,

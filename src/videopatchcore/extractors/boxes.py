@@ -101,7 +101,8 @@ def read_mot(path: Path) -> dict[int, np.ndarray]:
         if not "".join(cells).strip() or (not rows and not re.fullmatch(r"[\d.]+", cells[0].strip())):
             continue  # an empty row, or a title or header
         try:
-            frame, _, left, top, width, height, *rest = map(float, filter(str.strip, cells[:7]))
+            frame, left, top, width, height = map(float, cells[:1] + cells[2:6])
+            rest = [float(cell) for cell in cells[6:7] if cell.strip()]
             if frame < 1 or not np.isfinite([frame, left, top, width, height, *rest]).all():
                 raise ValueError
         except ValueError:

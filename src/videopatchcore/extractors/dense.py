@@ -20,7 +20,7 @@ from ..video.mask import Mask
 from ..video.sampling import sample_clips
 from ..video.source import Video
 from .camera import CAMERA, view_of
-from .motion import CELL, motion_patches, speeds
+from .motion import CELL, STEP, LastingSpeeds, motion_patches, speeds
 from .patches import Observation, Patches
 from .whitening import PARTS, whiten, whitening
 
@@ -66,10 +66,12 @@ class DenseExtractor:
     def observe(self, clips: Iterable[Clip], video: Video | None) -> Generator[Observation, None, None]:
         self._whitening  # noqa: B018 (as above)
         look: dict[str, Patches] = {}
+        lasting = LastingSpeeds()
         with closing(pipelined(self._observe, self._jobs(clips))) as observations:
             for seen in observations:
                 look = {name: seen.query.get(name) or look[name] for name in ("appearance", "scene", CAMERA)}
-                yield Observation(seen.span, seen.memorize | look, seen.query | look)
+                motion = seen.memorize["motion"] + lasting.of(seen.query["motion"], seen.span.duration_s)
+                yield Observation(seen.span, look | {"motion": motion}, seen.query | look)
 
     def _jobs(self, clips: Iterable[Clip]) -> Iterator[_Job]:
         size = self.encoder.record.size
@@ -85,18 +87,20 @@ class DenseExtractor:
                 yield _Job(clip, picture)
 
     def _observe(self, job: _Job) -> Observation:
-        look = {}
-        if job.picture is not None:
-            cells = to_numpy(whiten(self._windows(job.picture), *self._whitening))[self._visible]
-            # Extremes say what is in the scene. A mean would mostly say how it was lit and compressed.
-            extremes = np.concatenate([cells.max(axis=0), cells.min(axis=0)])
-            look = {
-                "appearance": Patches(cells, self._boxes),
-                "scene": Patches.of_frame(extremes[None]),
-                CAMERA: view_of(job.clip.key, self.mask),
-            }
+        if job.picture is None:
+            # Whatever could be tracked through the clip would have shown in its middle frame.
+            return Observation(job.clip.span, *({"motion": patches} for patches in self._standstill))
+        size = self.encoder.record.size
+        cells = to_numpy(whiten(self._windows(job.picture), *self._whitening))[self._visible]
+        # Extremes say what is in the scene. A mean would mostly say how it was lit and compressed.
+        extremes = np.concatenate([cells.max(axis=0), cells.min(axis=0)])
+        look = {
+            "appearance": Patches(cells, self._boxes),
+            "scene": Patches.of_frame(extremes[None]),
+            CAMERA: view_of(job.clip.key.gray(size), self.mask),
+        }
         frames = _tracked_frames(job.clip)
-        pictures = [self.mask.paint(frame.gray(self.encoder.record.size)) for frame in frames]
+        pictures = [self.mask.paint(frame.gray(size)) for frame in frames]
         memorize, query = motion_patches(speeds(pictures, [frame.time_s for frame in frames]), self._grid(1))
         return Observation(job.clip.span, look | {"motion": memorize}, look | {"motion": query})
 
@@ -126,6 +130,11 @@ class DenseExtractor:
     def _whitening(self) -> list[Array]:
         runtime = self.encoder.runtime
         return [runtime.hold(self.learned[name]) for name in PARTS]
+
+    @cached_property
+    def _standstill(self) -> tuple[Patches, Patches]:
+        width, height = self.encoder.record.size
+        return motion_patches(np.zeros((height // STEP, width // STEP), np.float32), self._grid(1))
 
     @cached_property
     def _visible(self) -> np.ndarray:

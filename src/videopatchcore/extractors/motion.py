@@ -17,6 +17,8 @@ LOST = 20  # mean grey-level error of a track that has slipped
 STEADY = 0.35  # how far the two halves of a track may disagree, as a share of its speed
 SLOW = 0.05  # frame sizes a second; well above it, only ratios of speeds count
 PLACE = 0.5  # the distance across the whole frame, in natural logarithms of speed
+LASTING_CLIPS = 4  # in a row, in which a speed must show to be memorized as it is queried
+ALLOWANCE = 0.1  # by which such a speed is memorized lower, in natural logarithms: a maximum flatters
 
 
 def speeds(pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarray:
@@ -67,6 +69,29 @@ def motion_patches(speed: np.ndarray, boxes: np.ndarray) -> tuple[Patches, Patch
 
     # Still cells are memorized too, so that a first movement anywhere is measured against standing still.
     return patches(mean), patches(fastest)[fastest > 0]
+
+
+class LastingSpeeds:
+    """The query patches of one video that go on for several clips, which no stray track does.
+
+    Something thin, such as a distant runner, never fills a cell. Cells' means alone would leave it unusual
+    however often the normal footage shows it.
+    """
+
+    def __init__(self) -> None:
+        self._places = np.zeros((0, 2), np.float32)
+        # For each of the last clip's patches: the speed kept up for one clip, for two, and so on.
+        self._kept_up = np.zeros((0, LASTING_CLIPS), np.float32)
+
+    def of(self, query: Patches, seconds: float) -> Patches:
+        speed, places = query.vectors[:, :1], query.vectors[:, 1:]
+        # As far as it can have come, with room for a cell's width and a changing pace.
+        reach = PLACE * (0.08 + 1.3 * seconds * SLOW * np.expm1(speed))
+        near = np.hypot(*(places[:, None, axis] - self._places[:, axis] for axis in (0, 1))) <= reach
+        earlier = [(near * column).max(axis=1, initial=0) for column in self._kept_up.T[:-1]]
+        self._places, self._kept_up = places, np.minimum(speed, np.column_stack([speed, *earlier]))
+        lasting = self._kept_up[:, -1] - ALLOWANCE
+        return Patches(np.column_stack([lasting, places]), query.boxes)[lasting > 0]
 
 
 def _follow(points: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:

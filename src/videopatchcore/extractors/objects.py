@@ -8,8 +8,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ..errors import UsageError
-from ..networks.detectors import Detector, load_detector
+from ..errors import UsageError, VpcError
+from ..networks.detectors import Detector, load_detector, local_digest
 from ..networks.encoder import Encoder
 from ..networks.runtime import cut_crops, library_of, to_numpy
 from ..settings import ObjectSettings
@@ -21,7 +21,7 @@ from ..video.sampling import sample_clips
 from ..video.source import Video
 from . import partitions
 from .boxes import BoxFiles, FindBoxes
-from .camera import CAMERA, view_of
+from .camera import CAMERA, VIEW_SIZE, view_of
 from .patches import Observation, Patches
 
 SIDE = 224
@@ -80,6 +80,8 @@ class ObjectExtractor:
             return chosen
 
         settings = self._settings
+        if digest := local_digest(settings.detector):
+            self.learned = {"detector_digest": np.frombuffer(digest, np.uint8)}
         self.encoder = Encoder.prepare(
             settings.encoder, settings.precision, (SIDE, SIDE), pictures, as_published=True
         )
@@ -112,6 +114,9 @@ class ObjectExtractor:
     @cached_property
     def _detector(self) -> Detector:
         settings = self._settings
+        fitted = self.learned.get("detector_digest")
+        if fitted is not None and local_digest(settings.detector) not in (None, fitted.tobytes()):
+            raise VpcError(f"The detector at {settings.detector} is not the one that the model was fitted with.")
         lowest = min(settings.memorize_confidence, settings.infer_confidence)
         return load_detector(settings.detector, settings.classes, lowest)
 
@@ -151,7 +156,7 @@ class ObjectExtractor:
             temporal_mean,
             temporal_max,
             to_numpy(partitions.highlevel_patches(partitions.global_features(*whole))),
-            view_of(clip.key, self.mask),
+            view_of(clip.key.gray(VIEW_SIZE), self.mask),
         )
 
     def _local(self, pictures: np.ndarray, squares: np.ndarray, pooling: np.ndarray) -> list[np.ndarray]:

@@ -24,6 +24,11 @@ class Patches:
     def of_frame(cls, vectors: np.ndarray) -> "Patches":
         return cls(vectors, WHOLE_FRAME.repeat(len(vectors), axis=0))
 
+    def __add__(self, other: "Patches") -> "Patches":
+        if not len(other.vectors):
+            return self
+        return Patches(np.concatenate([self.vectors, other.vectors]), np.concatenate([self.boxes, other.boxes]))
+
     def __getitem__(self, rows: np.ndarray) -> "Patches":
         return Patches(self.vectors[rows], self.boxes[rows])
 

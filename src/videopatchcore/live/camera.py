@@ -18,8 +18,9 @@ from ..model.judging import judge
 from ..model.reading import check_aspect
 from ..model.results import Event, Onset
 from ..model.state import State
+from ..threads import WORKERS
 from ..video.clips import Clip
-from ..video.frame import Frame
+from ..video.frame import Frame, Gap
 from ..video.source import Video
 from ..video.stream import Stream
 from .feed import Feed
@@ -37,6 +38,7 @@ class Camera:
         self.name = name
         self.state = state  # may be replaced at any time
         self.failed = False
+        self.live = isinstance(source, Stream)
         self._source = source
         self._threshold = threshold
         self._condition = "connecting"
@@ -68,14 +70,14 @@ class Camera:
             reason = self._connect()
             if stop.is_set():
                 return
-            if not isinstance(self._source, Stream) and reason is None:
+            if not self.live and reason is None:
                 self._condition = "finished"
                 return
             reason = reason or "The stream ended or went silent."
             if self._condition != "offline" or reason != reported:
                 self._condition, reported = "offline", reason
                 self._say("offline", reason=reason)
-            if not isinstance(self._source, Stream):
+            if not self.live:
                 self.failed = True
                 return
             retry_s = (
@@ -86,7 +88,7 @@ class Camera:
     def _connect(self) -> str | None:
         """Watch until the connection ends, and return what went wrong. Nothing carries over to the next."""
         self._arrivals = deque(maxlen=self._arrivals.maxlen)
-        on_drop = self._count_drop if isinstance(self._source, Stream) else None
+        on_drop = self._count_drop if self.live else None
         try:
             shape = self.state.extractor(BoxFiles()).shape
             with closing(Feed(self._arriving(), shape, on_drop)) as feed:
@@ -104,9 +106,9 @@ class Camera:
 
     def _arriving(self) -> Iterator[Frame]:
         arrivals, recorder = self._arrivals, self._recorder
-        for frame in self._source.frames():
+        for frame in self._source.frames(on_gap=self._say_unseen):
             check_aspect(self.name, frame, self.state.view)
-            if isinstance(self._source, Stream) or not arrivals:
+            if self.live or not arrivals:
                 arrivals.append(time.time() - frame.time_s)
             if self._condition != "online":
                 self._condition = "online"
@@ -116,13 +118,16 @@ class Camera:
                 recorder.add(frame)
             yield frame
 
+    def _say_unseen(self, gap: Gap) -> None:
+        self._say("unseen", start_s=round(gap.start_s, 3), end_s=round(gap.end_s, 3), reason=gap.reason)
+
     def _count_drop(self, clip: Clip) -> None:
         self._dropped_clips += 1
         self._dropped_frames += len(clip.frames)
 
     def _watch(self, feed: Feed, state: State) -> None:
         """Until the feed ends, the model changes or the watch stops. An open event is closed then."""
-        room, over = threading.Semaphore(IN_FLIGHT), threading.Event()
+        room, over = threading.Semaphore(IN_FLIGHT if self.live else IN_FLIGHT + WORKERS), threading.Event()
 
         def clips() -> Iterator[Clip]:
             while not (feed.exhausted or self._stop.is_set() or over.is_set()) and self.state is state:

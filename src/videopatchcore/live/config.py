@@ -1,5 +1,6 @@
 """What to watch, and where to report."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -57,7 +58,7 @@ def read_config(path: Path, overrides: dict[str, Any]) -> Config:
     config = validated(Config, values | overrides, str(path))
     for camera in config.cameras.values():
         camera.model = path.parent / camera.model.expanduser()
-        if (path.parent / camera.source).is_file():
+        if camera.source and os.path.exists(path.parent / camera.source):  # noqa: PTH110 (it must not raise)
             camera.source = str(path.parent / camera.source)
     if config.recordings and "recordings" not in overrides:
         config.recordings = path.parent / config.recordings.expanduser()

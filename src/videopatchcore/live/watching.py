@@ -4,7 +4,7 @@ import queue
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError, UsageError, VpcError
@@ -19,7 +19,8 @@ from .cooldown import CoolDown
 from .messages import Message, message, slug
 from .recordings import Folder
 
-TICK_S = 0.25
+TICK_S = 0.05
+AT_ONCE = 16  # recordings
 
 
 class Watch:
@@ -30,7 +31,7 @@ class Watch:
         self._cameras = [camera for _, cameras in groups for camera in cameras]
         self._options = options
         self._stop = threading.Event()
-        self._folder = options.recordings and Folder(options.recordings, options.recordings_gb * 1e9)
+        self._folder = Folder(options.recordings, options.recordings_gb * 1e9) if options.recordings else None
         ways = ((delivery.webhook, options.webhook), (delivery.mqtt, options.mqtt))
         self._destinations = [way(url) for way, url in ways if url]
 
@@ -72,10 +73,18 @@ class Watch:
         inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
         couriers = [delivery.Courier(name, send, inbox.put) for name, send in self._destinations]
         cooldown = CoolDown(self._options.cooldown_s)
-        arguments = (inbox.put, self._stop, self._folder)
-        threads = [
-            threading.Thread(target=c.run, args=arguments, name="vpc-camera", daemon=True) for c in self._cameras
+        recordings = iter([camera for camera in self._cameras if not camera.live])
+
+        def run(cameras: Iterable[Camera]) -> None:
+            for camera in cameras:
+                camera.run(inbox.put, self._stop, self._folder)
+
+        # A folder can hold thousands of recordings, so those take turns.
+        shares: list[Iterable[Camera]] = [
+            *([camera] for camera in self._cameras if camera.live),
+            *[recordings] * AT_ONCE,
         ]
+        threads = [threading.Thread(target=run, args=[share], name="vpc-camera", daemon=True) for share in shares]
 
         def deliver(item: Message | None) -> None:
             for due in cooldown.admit(item, time.monotonic()):

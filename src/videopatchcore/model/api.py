@@ -20,8 +20,8 @@ from ..video.source import Video
 from ..video.stream import find_sources
 from ..workspace import key_of, workspace
 from .file import check_replaceable, digest_of, locked, read_model, write_model
-from .fitting import LEAST_FOOTAGE_S, Recording, fit_state
-from .learning import LEAST_ROWS, MOST_ROWS, study, with_lesson, without_sources
+from .fitting import LEAST_FOOTAGE_S, Recording, fitted
+from .learning import study, with_lessons, without_sources
 from .results import Failure, Results, Update
 from .scanning import Scan
 from .state import Source, State
@@ -143,9 +143,8 @@ class Model:
         box_files.check(videos)
         total_s = total_duration_s(videos) if end_s == math.inf else len(videos) * (end_s - start_s)
         with progress_bar("Learning", total_s, shown=progress) as advance:
-            rows = max(LEAST_ROWS, MOST_ROWS // len(videos))
-            lessons = [study(self.state, video, (start_s, end_s), rows, box_files, advance) for video in videos]
-        self._change(lambda state: functools.reduce(with_lesson, lessons, state))
+            lessons = study(self.state, videos, (start_s, end_s), box_files, advance)
+        self._change(lambda state: with_lessons(state, lessons))
         return self.state.sources[-len(lessons) :]
 
     def forget(self, *sources: int) -> None:
@@ -168,7 +167,7 @@ class Model:
         path = Path(path)
         check_replaceable(path)
         with locked(path) if path.exists() else nullcontext():
-            if path.resolve() == self.path and path.exists():
+            if self.path and path.resolve() == self.path.resolve() and path.exists():
                 stored, _ = read_model(path)
                 if stored.calibration == self.state.calibration:
                     self.state = functools.reduce(lambda state, change: change(state), self._unsaved, stored)
@@ -176,7 +175,7 @@ class Model:
                 elif self._unsaved:
                     raise VpcError(f"{path} was fitted again in the meantime: load it, and repeat the change.")
             write_model(self.state, path)
-        self.path, self._unsaved = path.resolve(), []
+        self.path, self._unsaved = path.absolute(), []
 
     def info(self) -> dict[str, Any]:
         """What `vpc info --json` prints."""
@@ -202,6 +201,7 @@ class Model:
 def fit(
     normal: Footage,
     *,
+    output: PathLike | None = None,
     preset: str = DEFAULT_PRESET,
     fps: float | None = None,
     duration_s: float | None = None,
@@ -214,17 +214,23 @@ def fit(
 ) -> Model:
     """Memorize `normal` footage: a path, several paths, or RGB arrays with `fps`.
 
+    With `output`, the model is saved there, and the fit can be resumed until it has been.
     A stream's URL or a camera is recorded for `duration_s` first.
     `ignore` lists (x, y, width, height) rectangles and mask pictures. Other keywords override the preset's
     settings, such as `encoder`.
     """
     chosen = resolve_settings(preset, settings)
+    if output is not None:
+        check_replaceable(Path(output))
     videos, failed = _normal_footage(normal, fps, duration_s)
     regions = [ignore] if isinstance(ignore, str | Path) else ignore
-    state = fit_state(videos, failed, preset, chosen, regions, BoxFiles.of(boxes, save_boxes), ray, progress)
-    for reason in failed.values():
-        log.warning("Left out: %s", reason)
-    return Model(state, [Failure(*item) for item in failed.items()])
+    with fitted(videos, failed, preset, chosen, regions, BoxFiles.of(boxes, save_boxes), ray, progress) as state:
+        for reason in failed.values():
+            log.warning("Left out: %s", reason)
+        model = Model(state, [Failure(*item) for item in failed.items()])
+        if output is not None:
+            model.save(output)
+    return model
 
 
 def _normal_footage(
@@ -243,7 +249,7 @@ def _normal_footage(
 def load(path: PathLike) -> Model:
     state, digest = read_model(Path(path))
     model = Model(state)
-    model.digest, model.path = digest, Path(path).resolve()
+    model.digest, model.path = digest, Path(path).absolute()
     return model
 
 

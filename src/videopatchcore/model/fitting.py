@@ -2,14 +2,15 @@
 
 import logging
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from ..extractors import new_extractor
+from ..extractors import new_extractor, restore_extractor
 from ..extractors.boxes import BoxFiles
-from ..extractors.patches import extractor_stamp
+from ..extractors.patches import Extractor, extractor_stamp
 from ..progress import progress_bar
 from ..scoring.calibration import calibrate
 from ..settings import Settings
@@ -19,6 +20,7 @@ from ..video.mask import Mask, Region
 from ..video.source import Video, stamp_of
 from ..video.stream import Stream
 from ..workspace import key_of, workspace
+from .auditing import Audit
 from .gathering import FitVideo, gather
 from .reading import check_aspect
 from .state import State, View
@@ -26,10 +28,7 @@ from .state import State, View
 log = logging.getLogger("videopatchcore")
 
 LEAST_FOOTAGE_S = 10.0
-# Held-out footage is tested without its own video's rows from this near: at most two minutes, and at most
-# this share of all footage, so that one short video still has most of itself to be compared with.
-APART_S = 120.0
-APART_SHARE = 0.2
+REHEARSAL_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,8 @@ class Recording:
     seconds: float
 
 
-def fit_state(
+@contextmanager
+def fitted(
     inputs: Sequence[Video | Recording],
     failed: dict[str, str],
     preset: str,
@@ -49,44 +49,47 @@ def fit_state(
     box_files: BoxFiles,
     ray: str | None,
     progress: bool,
-) -> State:
-    """Videos that cannot be used are left out, and added to `failed`."""
+) -> Iterator[State]:
+    """The work can be resumed until the block ends. Videos that cannot be used are added to `failed`."""
+
+    def prepare(videos: Sequence[Video], view: View) -> Extractor:
+        with progress_bar("Preparing the encoder", None, shown=progress):
+            return new_extractor(settings, Mask.of(ignore, view.size), box_files, videos)
+
     with workspace(None) as folder:
-        videos = _rereadable(inputs, folder, failed, progress)
-        videos, view = _usable(videos, failed)
+        for stream in [item.stream for item in inputs if isinstance(item, Recording)][:1]:
+            # A recording can take a day, so a bad region or encoder has to show on a moment of it first.
+            with suppress(InputError):
+                prepare(*_usable([stream.record(folder / "rehearsal.mp4", REHEARSAL_S, lambda _: None)], {}))
+        videos, view = _usable(_rereadable(inputs, folder, failed, progress), failed)
         box_files.check(videos)
         expected_s = total_duration_s(videos)
         if expected_s is not None and expected_s < LEAST_FOOTAGE_S and all(v.duration_s() for v in videos):
             # A header can be wrong, and this little footage is quickly counted.
             _require_enough(sum(frame.duration_s for video in videos for frame in video.frames()))
-        with progress_bar("Preparing the encoder", None, shown=progress):
-            extractor = new_extractor(settings, Mask.of(ignore, view.size), box_files, videos)
+        extractor = prepare(videos, view)
 
         stamps = [(stamp_of(video), box_files.stamp(video)) for video in videos]
         key = key_of("fit", settings, extractor_stamp(extractor), stamps) if all(v.path for v in videos) else None
         with workspace(key) as work:
             with progress_bar("Memorizing", expected_s, shown=progress) as advance:
                 gathered = gather(FitVideo(settings, extractor, view, work), videos, ray, advance)
-                sources, holdout = gathered.sources, gathered.holdout
+                sources, sample = gathered.sources, gathered.holdout
                 failed.update(gathered.failed)
                 _require_some(sources, failed)
-                seconds = sum(source.frames / source.fps for source in sources)
-                _require_enough(seconds)
+                _require_enough(seconds := sum(source.frames / source.fps for source in sources))
                 banks = {name: builder.bank() for name, builder in gathered.builders.items()}
-            with progress_bar("Calibrating", holdout.seconds, shown=progress) as advance:
-                runs = list(holdout.score(banks, min(APART_S, APART_SHARE * seconds), advance))
-    calibration = calibrate(settings, runs)
-    return State(
-        preset,
-        settings,
-        view,
-        extractor.encoder,
-        extractor.mask,
-        extractor.learned,
-        banks,
-        sources,
-        calibration,
-    )
+            encoder, mask, learned = extractor.encoder, extractor.mask, extractor.learned
+            with progress_bar("Calibrating", sample.seconds, shown=progress) as advance:
+                audit = Audit(banks, sources)
+                runs = list(audit.sampled(sample, advance))
+                # Reading a stretch again must not replace the saved boxes of its whole video.
+                reader = restore_extractor(settings, mask, BoxFiles(box_files.read), encoder, learned)
+                suspects = (
+                    list(audit.suspects(sample, videos, reader, view)) if sample.seconds < seconds - 1 else []
+                )
+            calibration = calibrate(settings, runs, suspects)
+            yield State(preset, settings, view, encoder, mask, learned, banks, sources, calibration)
 
 
 def _rereadable(

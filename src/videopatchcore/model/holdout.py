@@ -9,12 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ..extractors.patches import Observation
-from ..memory.bank import Bank
-from ..progress import Advance
-from ..scoring.calibration import Run
-from ..threads import pipelined
 from ..video.clips import Span
-from ..workspace import recall, store
+from ..workspace import store
 
 BUDGET_S = 1200
 RUN_S = 20
@@ -66,20 +62,5 @@ class Holdout:
         if clips:
             end_run()
 
-    def score(self, banks: dict[str, Bank], apart_s: float, advance: Advance) -> Iterator[Run]:
-        """Each clip against what is left without its own video's rows from within `apart_s` of it."""
-
-        def distances(stored: StoredRun) -> Run:
-            spans, rows = [], []
-            for span, queries in recall(stored.file):
-                spans.append(span)
-                rows.append([distance(bank, queries[name], stored.source, span) for name, bank in banks.items()])
-            return Run(stored.source, spans, np.array(rows))
-
-        def distance(bank: Bank, queries: np.ndarray, source: int, span: Span) -> float:
-            near = (bank.sources == source) & (np.abs(bank.times_s - span.start_s) < apart_s)
-            return bank.farthest(queries.astype(np.float32), near)[1]
-
-        for run in pipelined(distances, sorted(self.runs, key=lambda run: (run.source, run.start_s))):
-            advance(sum(span.duration_s for span in run.spans))
-            yield run
+    def covers(self, source: int, time_s: float) -> bool:
+        return any(run.source == source and 0 <= time_s - run.start_s <= run.seconds for run in self.runs)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import UsageError
 from ..extractors.boxes import BoxFiles
-from ..extractors.patches import Observation, Patches
+from ..extractors.patches import Extractor, Observation, Patches
 from ..memory.bank import Bank
 from ..memory.coreset import covering_prefix
 from ..progress import Advance
@@ -33,14 +33,19 @@ class Lesson:
 
 
 def study(
-    state: State, video: Video, stretch: Stretch, most_rows: int, box_files: BoxFiles, advance: Advance
-) -> Lesson:
-    """The fewest rows that make the stretch as unremarkable as normal footage usually is.
+    state: State, videos: Sequence[Video], stretch: Stretch, box_files: BoxFiles, advance: Advance
+) -> list[Lesson]:
+    """Other lessons are not counted on, so that each can be forgotten without undoing another."""
+    fitted = without_sources(state, [source.id for source in state.sources if source.kind == "learned"])
+    extractor, most_rows = state.extractor(box_files), max(LEAST_ROWS, MOST_ROWS // len(videos))
+    return [_lesson(fitted, extractor, video, stretch, most_rows, advance) for video in videos]
 
-    Other lessons are not counted on, so that each can be forgotten without undoing another.
-    """
-    fitted = [source.id for source in state.sources if source.kind == "fit"]
-    banks = {name: bank[np.isin(bank.sources, fitted)] for name, bank in state.banks.items()}
+
+def _lesson(
+    state: State, extractor: Extractor, video: Video, stretch: Stretch, most_rows: int, advance: Advance
+) -> Lesson:
+    """The fewest rows that make the stretch as unremarkable as normal footage usually is."""
+    banks = state.banks
     usual = dict(zip(banks, state.calibration.usual_distances, strict=True))
 
     def unexplained(observations: Iterable[Observation]) -> Iterator[Observation]:
@@ -56,7 +61,6 @@ def study(
             previous = seen
             yield replace(seen, memorize=novel)
 
-    extractor = state.extractor(box_files)
     # Read a little further still, so that the clips at both ends are cut just as scoring cuts them.
     wider = [(max(0.0, stretch[0] - PADDING_S - 1), stretch[1] + PADDING_S + 1)]
     builders = new_builders(state.settings, Capacity(rows=most_rows))
@@ -74,22 +78,24 @@ def study(
     return Lesson(replace(source, kind="learned", learned_at=now, start_s=start_s, end_s=end_s), rows)
 
 
-def with_lesson(state: State, lesson: Lesson) -> State:
-    """The lesson becomes the last source."""
-    source = replace(lesson.source, id=max(source.id for source in state.sources) + 1)
-    banks = {
-        name: Bank.join([state.banks[name], replace(rows, sources=np.full(len(rows), source.id, np.int32))])
-        for name, rows in lesson.rows.items()
-    }
-    return replace(state, banks=banks, sources=[*state.sources, source])
+def with_lessons(state: State, lessons: Sequence[Lesson]) -> State:
+    """They become the last sources."""
+    numbered = list(enumerate(lessons, max(source.id for source in state.sources) + 1))
+
+    def rows(name: str) -> list[Bank]:
+        return [replace(it.rows[name], sources=np.full(len(it.rows[name]), id, np.int32)) for id, it in numbered]
+
+    banks = {name: Bank.join([bank, *rows(name)]) for name, bank in state.banks.items()}
+    return replace(
+        state, banks=banks, sources=[*state.sources, *(replace(it.source, id=id) for id, it in numbered)]
+    )
 
 
 def without_sources(state: State, ids: Sequence[int]) -> State:
     learned = [source.id for source in state.sources if source.kind == "learned"]
-    for id in ids:
-        if id not in learned:
-            choices = ", ".join(map(str, learned)) or "none"
-            raise UsageError(f"{id} is not a learned source of this model. It has: {choices}.")
+    if unknown := set(ids) - set(learned):
+        choices = ", ".join(map(str, learned)) or "none"
+        raise UsageError(f"{min(unknown)} is not a learned source of this model. It has: {choices}.")
     return replace(
         state,
         banks={name: bank[~np.isin(bank.sources, ids)] for name, bank in state.banks.items()},

@@ -1,6 +1,7 @@
 """Object detectors: a transformers model by name, or a YOLO export."""
 
 import ast
+import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -23,6 +24,18 @@ COCO_NAMES = ("person", "bicycle", "car", "motorcycle", "airplane", "bus", "trai
 def load_detector(name: str, classes: Sequence[str], confidence: float) -> Detector:
     kind = YoloDetector if name.lower().endswith(".onnx") else TransformersDetector
     return kind(name, classes, confidence)
+
+
+def local_digest(name: str) -> bytes | None:
+    """Of a detector on disk, which can be replaced under a model as a pinned download cannot."""
+    path = Path(name)
+    if not path.exists():
+        return None
+    digest = hashlib.sha256()
+    for file in [path] if path.is_file() else sorted([*path.glob("*.safetensors"), *path.glob("*.bin")]):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.digest()
 
 
 def class_ids(wanted: Sequence[str], names: dict[int, str], detector: str) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 from .. import device
 from ..errors import UsageError, VpcError
 from ..settings import Precision
-from ..storage import cache_folder, replacing
+from ..storage import cache_folder, replacing, writing
 from .runtime import OnnxRuntime, Runtime
 from .weights import Weights, find_weights
 
@@ -98,6 +98,6 @@ class Encoder:
             cache_folder() / f"{record.sha256[:24]}-{kind}-{record.size[0]}x{record.size[1]}-{EXPORT_VERSION}.onnx"
         )
         if not path.exists():
-            with replacing(path) as draft:
+            with writing(path), replacing(path) as draft:
                 self.trunk().export(draft, record.size)
         return path

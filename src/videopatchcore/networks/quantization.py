@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
+from ..storage import writing
+
 
 class _Reader(CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, pictures: Sequence[np.ndarray]) -> None:
@@ -26,7 +28,7 @@ def quantize(graph: Path, pictures: Sequence[np.ndarray]) -> bytes:
     root.addFilter(not_advice)
     root.addHandler(quiet)
     try:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, writing(f"scratch files to {folder}"):
             source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
             source.write_bytes(graph.read_bytes())
             quantize_static(

@@ -10,13 +10,13 @@ from ..errors import InputError, VpcError
 from ..model.api import load, threshold_for
 from ..model.results import Scores
 from ..progress import progress_bar
-from ..storage import check_writable
+from ..storage import check_writable, writing
 from ..threads import spread
 from ..video.inputs import OURS, find_videos
 from ..video.source import Video
 from ..workspace import draft_folder
 from .annotated import write_annotated
-from .report.media import Media
+from .report.media import MOST_ILLUSTRATED, Media
 from .report.page import MEDIA, PAGE, write_page
 from .summary import Summary
 from .tables import open_table, scores_header, scores_rows, write_events_csv, write_events_json
@@ -78,38 +78,35 @@ def score_to_folder(job: Job) -> Summary:
         progress=True,
     )
     summary = Summary()
-    try:
-        with scan as updates, draft_folder(job.folder) as draft:
-            with open_table(draft / "scores.csv") as table:
-                table.write(scores_header(list(model.state.banks)))
-                for update in updates:
-                    summary.add(update)
-                    if isinstance(update, Scores):
-                        table.write(scores_rows(update))
-            if not summary.frames and (job.folder / "scores.csv").exists():
-                return summary
-            write_events_csv(draft / "events.csv", summary.events)
-            about = {"path": str(job.model), "digest": model.digest, "preset": model.state.preset}
-            write_events_json(
-                draft / "events.json",
-                summary.events,
-                summary.failed,
-                summary.unseen,
-                threshold=threshold,
-                model=about,
-            )
-            if job.report:
-                with progress_bar("Writing the report", None, shown=True):
-                    Media(draft / MEDIA, model.state, threshold).write(summary.ranked(), videos)
-                    write_page(draft, summary, model.state, threshold, job.learn_command)
-            if job.annotate:
-                with progress_bar("Annotating", None, shown=True):
-                    _annotate(
-                        draft / ANNOTATED, [video for video in videos if video.name in summary.timelines], summary
-                    )
-            _publish(draft, job.folder)
-    except OSError as error:
-        raise VpcError(f"Cannot write the results to {job.folder}: {error.strerror}.") from error
+    with writing(f"the results to {job.folder}"), scan as updates, draft_folder(job.folder) as draft:
+        with open_table(draft / "scores.csv") as table:
+            table.write(scores_header(list(model.state.banks)))
+            for update in updates:
+                summary.add(update)
+                if isinstance(update, Scores):
+                    table.write(scores_rows(update))
+        if not summary.frames and (job.folder / "scores.csv").exists():
+            return summary
+        write_events_csv(draft / "events.csv", summary.events)
+        about = {"path": str(job.model), "digest": model.digest, "preset": model.state.preset}
+        write_events_json(
+            draft / "events.json",
+            summary.events,
+            summary.failed,
+            summary.unseen,
+            threshold=threshold,
+            model=about,
+        )
+        if job.report:
+            with progress_bar("Writing the report", None, shown=True):
+                Media(draft / MEDIA, model.state, threshold).write(summary.ranked()[:MOST_ILLUSTRATED], videos)
+                write_page(draft, summary, model.state, threshold, job.learn_command)
+        if job.annotate:
+            with progress_bar("Annotating", None, shown=True):
+                _annotate(
+                    draft / ANNOTATED, [video for video in videos if video.name in summary.timelines], summary
+                )
+        _publish(draft, job.folder)
     return summary
 
 

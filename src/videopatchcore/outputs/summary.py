@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..model.results import Event, Failure, Scores, Update
 from ..video.frame import Gap
-from .report.timeline import Timeline
+from .timeline import Timeline
 
 
 @dataclass

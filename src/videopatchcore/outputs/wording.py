@@ -1,10 +1,7 @@
-"""Times, causes and commands as people read and type them."""
+"""Times, causes and commands as people read them."""
 
 import os
-import re
 import shlex
-
-from ..errors import UsageError
 
 # For each memory: a headline, and what it means.
 CAUSES = {
@@ -24,13 +21,6 @@ CAUSES = {
 def command_line(*words: str | os.PathLike[str]) -> str:
     """For a POSIX shell. Paths are made absolute, so that it runs anywhere and none is taken for an option."""
     return shlex.join(word if isinstance(word, str) else os.path.abspath(word) for word in words)  # noqa: PTH100
-
-
-def seconds_in(text: str) -> float:
-    """From "75.5", "1:15.5" or "0:01:15.5"."""
-    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text.strip()):
-        raise UsageError(f"{text!r} is not a time: write seconds, M:SS or H:MM:SS.")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
 
 
 def clock(seconds: float) -> str:

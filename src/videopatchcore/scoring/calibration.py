@@ -1,6 +1,6 @@
 """What held-out normal footage says about the scale of scores and the threshold."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,26 +72,17 @@ class Scale:
         return np.where(view >= 1, np.maximum(fused, view), fused)
 
 
-def calibrate(settings: Settings, runs: Sequence[Run]) -> Calibration:
+def calibrate(settings: Settings, runs: Sequence[Run], suspects: Sequence[Run] = ()) -> Calibration:
+    """`suspects` were picked for being odd, so they can be among the least normal moments and count for no more."""
     distances = np.concatenate([run.distances for run in runs])
     held_out_s = sum(span.duration_s for run in runs for span in run.spans)
     share = 1 - max(STRAY_S / held_out_s, STRAY_SHARE)
 
-    def smoothed(fusion: Fusion) -> list[np.ndarray]:
-        return [np.concatenate(list(_smoothed(run, fusion, settings))) for run in runs]
+    def smoothed(fusion: Fusion) -> np.ndarray:
+        return np.concatenate([_smoothed(run, fusion, settings) for run in runs])
 
-    fusion = Fusion.fit(settings.fusion, distances[:, :-1], lambda trial: np.concatenate(smoothed(trial)), share)
-    levels = smoothed(fusion)
-    scores = [fusion.combine(rows) for rows in levels]
-
-    moments = []
-    names = memory_names(settings.fusion)
-    for run, rows, curve in zip(runs, levels, scores, strict=True):
-        times_s = np.concatenate([span.times_s for span in run.spans])
-        for peak in _peaks(times_s, curve):
-            cause = names[rows[peak].argmax()]
-            moments.append(Moment(run.source, float(times_s[peak]), float(curve[peak]), cause))
-    moments.sort(key=lambda moment: -moment.score)
+    fusion = Fusion.fit(settings.fusion, distances[:, :-1], smoothed, share)
+    moments, others = ([m for run in group for m in _moments(run, fusion, settings)] for group in (runs, suspects))
     return Calibration(
         fusion.centres.tolist(),
         fusion.gains.tolist(),
@@ -99,18 +90,20 @@ def calibrate(settings: Settings, runs: Sequence[Run]) -> Calibration:
         float(np.clip(1.5 * np.quantile(distances[:, -1], share), *VIEW_LIMITS)),
         held_out_s,
         sum(moment.score >= 1 for moment in moments),
-        moments[:5],
+        sorted(moments + others, key=lambda moment: -moment.score)[:5],
     )
 
 
-def _smoothed(run: Run, fusion: Fusion, settings: Settings) -> Iterator[np.ndarray]:
+def _smoothed(run: Run, fusion: Fusion, settings: Settings) -> np.ndarray:
     levels = fusion.levels(run.distances[:, :-1])
     clips = ((span, row, None) for span, row in zip(run.spans, levels, strict=True))
-    return (rows for _, rows, _ in smooth(clips, settings.smoothing))
+    return np.concatenate([rows for _, rows, _ in smooth(clips, settings.smoothing)])
 
 
-def _peaks(times_s: np.ndarray, curve: np.ndarray, apart_s: float = 4) -> Iterable[int]:
-    left = curve.copy()
+def _moments(run: Run, fusion: Fusion, settings: Settings, apart_s: float = 4) -> Iterator[Moment]:
+    """The peaks of the run's score."""
+    levels, times_s = _smoothed(run, fusion, settings), np.concatenate([span.times_s for span in run.spans])
+    left, names = fusion.combine(levels), memory_names(settings.fusion)
     while np.isfinite(left[peak := int(left.argmax())]):
-        yield peak
+        yield Moment(run.source, float(times_s[peak]), float(left[peak]), names[levels[peak].argmax()])
         left[np.abs(times_s - times_s[peak]) < apart_s] = -np.inf

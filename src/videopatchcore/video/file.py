@@ -15,6 +15,13 @@ from .writing import video_writer
 
 # Nearer than this, reading on is cheaper than going back to a key frame.
 SEEK_BEYOND_S = 10.0
+OPTIONS = {
+    # With the prefix "file:", these keep a name, or a playlist inside the file, from being a URL or a pattern.
+    "protocol_whitelist": "file",
+    "pattern_type": "none",
+    # Where two MPEG-TS recordings were joined, the picture may go on under another number.
+    "merge_pmt_versions": "1",
+}
 
 
 class VideoFile:
@@ -29,8 +36,9 @@ class VideoFile:
         with self._open() as decoder:
             return decoder.duration_s
 
-    def frame_count(self) -> int:
-        return max(frame.index for frame in self.frames()) + 1
+    def stored_frames(self) -> int:
+        with self._open() as decoder:
+            return decoder.count_packets()
 
     def fingerprint(self) -> str:
         return fingerprint_files([self._file])
@@ -65,11 +73,8 @@ class VideoFile:
     @contextmanager
     def _open(self) -> Iterator[Decoder]:
         try:
-            # The prefix and the whitelist keep a name, or a playlist inside the file, from being a URL.
             container = av.open(
-                f"file:{self._file.absolute()}",
-                container_options={"protocol_whitelist": "file", "pattern_type": "none"},
-                metadata_errors="replace",
+                f"file:{self._file.absolute()}", container_options=OPTIONS, metadata_errors="replace"
             )
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error.strerror}.") from error

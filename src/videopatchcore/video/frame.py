@@ -1,18 +1,25 @@
 """A decoded frame, converted only when and at the size that somebody asks for."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from ..errors import InputError
+
 Size = tuple[int, int]  # width, height
 
 MAX_PIXELS = 8192 * 8192
 
 _local = threading.local()
+
+
+def check_size(name: str, size: Size) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise InputError(f"{name}: a picture of {size[0]} x {size[1]} is above 8192 x 8192.")
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class Frame:
     duration_s: float
     resumed: bool = False  # the frame before it was not seen
     pixel_aspect: float = 1.0
+    _grays: dict[Size, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def size(self) -> Size:
@@ -53,7 +61,10 @@ class Frame:
         return self._convert("rgb24", size or self.size)
 
     def gray(self, size: Size) -> np.ndarray:
-        return self._convert("gray", size)
+        # Neighbouring clips ask again, and at 4K shrinking costs a third as much as decoding.
+        if size not in self._grays:
+            self._grays[size] = self._convert("gray", size)
+        return self._grays[size].copy()
 
     @property
     def _turns(self) -> int:

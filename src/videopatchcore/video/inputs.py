@@ -13,7 +13,8 @@ import numpy as np
 from ..errors import InputError, UsageError
 from .credentials import is_url, without_secrets
 from .file import VideoFile
-from .source import Arrays, FrameFolder, Video
+from .source import Arrays, Video
+from .stills import FrameFolder
 
 PathLike = str | os.PathLike[str]
 Footage = PathLike | Iterable[PathLike] | Iterable[np.ndarray] | Iterable[Video]
@@ -53,6 +54,8 @@ def find_videos(
     videos: dict[Path, Video] = {}
     failed = {}
     for name in (os.fspath(item) for item in cast(Iterable[PathLike], items)):
+        if not name:  # as from a variable that is not set. It would mean the current folder.
+            raise UsageError("The name of the footage is empty.")
         if is_url(url := name.strip(" \"'")) and not os.path.exists(name):  # noqa: PTH110 (it must not raise)
             shown = without_secrets(url)
             failed[shown] = f"{shown} is a stream, not a file: watch it, or fit on it with a duration."

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import UsageError
 from .frame import Size
+from .stills import read_picture
 
 Region = str | os.PathLike[str] | Sequence[float]
 
@@ -30,7 +31,7 @@ class Mask:
         ignored = np.zeros(size[::-1], bool)
         for region in regions:
             if isinstance(region, str | os.PathLike) and Path(region).is_file():
-                ignored |= _read_picture(Path(region), size)
+                ignored |= _from_picture(Path(region), size)
             else:
                 x, y, width, height = _rectangle(region, size)
                 ignored[y : y + height, x : x + width] = True
@@ -72,8 +73,8 @@ def _rectangle(region: Region, size: Size) -> tuple[int, int, int, int]:
     return x, y, width, height
 
 
-def _read_picture(path: Path, size: Size) -> np.ndarray:
-    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE) if path.stat().st_size else None
+def _from_picture(path: Path, size: Size) -> np.ndarray:
+    picture = read_picture(path, cv2.IMREAD_GRAYSCALE)
     if picture is None:
         raise UsageError(f"The mask {path} is not a readable picture.")
     height, width = picture.shape

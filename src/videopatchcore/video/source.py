@@ -1,4 +1,4 @@
-"""What every kind of input offers, and the two kinds that carry no timestamps."""
+"""What every kind of input offers, and the simplest kind: arrays."""
 
 import hashlib
 import math
@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import av
-import cv2
 import numpy as np
 
 from ..errors import InputError
-from .frame import MAX_PIXELS, Frame, Gap
+from .frame import Frame, Gap, check_size
 
 Stretch = tuple[float, float]  # start and end, in seconds
 OnGap = Callable[[Gap], None]
@@ -31,9 +30,6 @@ class Video(Protocol):
 
     def duration_s(self) -> float | None:
         """An estimate that needs no decoding."""
-
-    def frame_count(self) -> int:
-        """Exact, which can mean decoding all of it."""
 
     def fingerprint(self) -> str:
         """Tells this footage from other footage, wherever it is stored."""
@@ -68,47 +64,6 @@ def fingerprint_files(paths: Sequence[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-class FrameFolder:
-    def __init__(self, name: str, pictures: Sequence[Path], fps: float) -> None:
-        self.name = name
-        self.path: Path | None = Path(name)
-        self._pictures = pictures
-        self._fps = fps
-
-    def duration_s(self) -> float:
-        return len(self._pictures) / self._fps
-
-    def frame_count(self) -> int:
-        return len(self._pictures)
-
-    def fingerprint(self) -> str:
-        return fingerprint_files(self._pictures)
-
-    def frames(self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap) -> Iterator[Frame]:
-        step, last = 1 / self._fps, -1
-        unreadable = 0
-        for start_s, end_s in stretches:
-            first = max(last + 1, math.ceil(start_s * self._fps - 1e-6))
-            for index in range(first, math.ceil(min(end_s, self.duration_s()) * self._fps - 1e-6)):
-                picture = self._read(self._pictures[index])
-                if picture is None:
-                    unreadable += 1
-                    reason = f"{self._pictures[index].name} is not a readable picture"
-                    on_gap(Gap(self.name, index * step, (index + 1) * step, reason))
-                    continue
-                yield Frame(_wrap(self.name, picture), index, index * step, step, resumed=index != last + 1)
-                last = index
-        if unreadable == len(self._pictures):
-            raise InputError(f"{self.name} holds no readable picture.")
-
-    @staticmethod
-    def _read(path: Path) -> np.ndarray | None:
-        try:
-            return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
-        except (OSError, cv2.error):
-            return None
-
-
 class Arrays:
     """RGB arrays from the caller. They can be read once."""
 
@@ -121,9 +76,6 @@ class Arrays:
     def duration_s(self) -> None:
         return None
 
-    def frame_count(self) -> int:
-        return sum(1 for _ in self._pictures)
-
     def fingerprint(self) -> str:
         return ""
 
@@ -133,15 +85,14 @@ class Arrays:
             if time_s >= stretches[-1][1]:
                 return
             if any(start_s <= time_s + 1e-6 < end_s for start_s, end_s in stretches):
-                yield Frame(_wrap(self.name, np.asarray(picture)), index, time_s, 1 / self._fps)
+                yield Frame(wrap_array(self.name, np.asarray(picture)), index, time_s, 1 / self._fps)
 
 
-def _wrap(name: str, picture: np.ndarray) -> av.VideoFrame:
+def wrap_array(name: str, picture: np.ndarray) -> av.VideoFrame:
     if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3 or not picture.size:
         raise InputError(
             f"{name}: a frame must be a height x width x 3 array of uint8, not {picture.shape} of {picture.dtype}."
         )
-    if picture.size > 3 * MAX_PIXELS:
-        raise InputError(f"{name}: a picture of {picture.shape[1]} x {picture.shape[0]} is above 8192 x 8192.")
+    check_size(name, (picture.shape[1], picture.shape[0]))
     # A copy, because callers reuse their buffers.
     return av.VideoFrame.from_numpy_buffer(np.array(picture, order="C"), "rgb24")

@@ -20,7 +20,7 @@ from .decoding import Decoder
 from .file import VideoFile
 from .frame import Frame
 from .inputs import DEFAULT_FPS, Footage, find_videos
-from .source import Video, ignore_gap
+from .source import OnGap, Video, ignore_gap
 from .writing import video_writer
 
 log = logging.getLogger("videopatchcore")
@@ -64,13 +64,13 @@ class Stream:
         if is_url(self.name) and self.name.partition(":")[0].lower() not in SCHEMES:
             raise UsageError(f"{self.name} is not a kind of stream that can be read: use {', '.join(SCHEMES)}.")
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, *, on_gap: OnGap = ignore_gap) -> Generator[Frame, None, None]:
         """One connection's frames, with times from 0. They end when it does."""
         with self._open() as container:
             # Files and playlists behind a URL arrive in bursts, so they are played at their own speed.
             bursty = bool(container.duration) or container.format.name == "hls"
             started = time.monotonic()
-            for frame in Decoder(container, self.name, self._fps, live=True).frames(ignore_gap):
+            for frame in Decoder(container, self.name, self._fps, live=True).frames(on_gap):
                 if bursty:
                     time.sleep(max(0.0, min(1.0, started + frame.time_s - time.monotonic())))
                 yield frame

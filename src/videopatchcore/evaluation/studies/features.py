@@ -17,7 +17,7 @@ from ...settings import ObjectSettings
 from ...storage import replacing
 from ...video.clips import Clip, cut_clips
 from ...video.mask import Mask
-from ...video.source import EVERYTHING, Video, file_stamps, stamp_of
+from ...video.source import EVERYTHING, Video, stamp_of
 from ...workspace import key_of
 
 POOLINGS = ("split", "head", "random")
@@ -75,7 +75,6 @@ class FeatureCache:
         return key_of(
             self._settings.model_dump(exclude=LATER),
             extractor_stamp(self.extractor),
-            file_stamps(Path(self._settings.detector)),
             self._every,
             stamp_of(video),
             self._box_files.stamp(video),

@@ -24,10 +24,11 @@ function show(number) {
 
   byId("headline").textContent = `${number}. ${headline}`;
   byId("where").textContent = `${data.videos[event.video].path} · ${event.when} (${event.lasts}) · score ${event.score.toFixed(2)}`;
-  byId("meaning").textContent = meaning;
-  byId("heat-caption").textContent = `At ${event.peak}. The brighter the glow, the farther from anything normal.`;
+  byId("meaning").textContent = meaning + (event.media.clip ? "" : " Only the highest events have a clip and pictures.");
+  byId("heat-caption").textContent = !event.media.heat ? ""
+    : `At ${event.peak}. The brighter the glow, the farther from anything normal.`;
   byId("nearest").textContent = !event.nearest ? "The normal footage has nothing of this kind."
-    : event.nearest + (event.media.normal ? "" : " (no picture: that footage is no longer there)");
+    : event.nearest + (event.media.normal || !event.media.region ? "" : " (no picture: that footage is no longer there)");
   byId("learn").textContent = event.learn;
   byId("copy").textContent = "Copy";
   for (const kind of ["clip", "heat", "region", "normal"]) {

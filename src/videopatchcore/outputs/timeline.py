@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.results import Scores
+from ..model.results import Scores
 
 UNSEEN = 255
 
