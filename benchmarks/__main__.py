@@ -2,31 +2,45 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import accuracy, archives, live, method, realtime
+from . import accuracy, archives, damage, live, method, realtime, sweep
+from .page import PAGE, table_lines, with_table
 
 BENCHMARKS = {
     "accuracy": accuracy.scenes,
     "robustness": accuracy.robustness,
     "settings": accuracy.settings,
     "learning": accuracy.learning,
+    "damage": damage.events,
     "speed": realtime.speed,
     "method": method.stages,
     "int8": method.int8,
     "paper": method.ped2,
+    "sweep-realtime": sweep.dense,
+    "sweep-paper": sweep.objects,
+    "sweep-others": sweep.others,
     "cameras": live.cameras,
     "latency": live.latency,
     "soak": live.soak,
     "length": archives.length,
+    "files": archives.files,
     "bank": archives.large_bank,
     "ray": archives.ray,
 }
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("footage", type=Path, help="the folder with ped2, avenue-part and umn-lawn")
-parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(BENCHMARKS)}")
-arguments = parser.parse_args()
-for name in arguments.names or BENCHMARKS:
-    print(f"\n## {name}\n", flush=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        for number, row in enumerate(BENCHMARKS[name](arguments.footage.resolve(), Path(scratch))):
-            print("| " + " | ".join(row) + " |" + ("" if number else "\n" + "|---" * len(row) + "|"), flush=True)
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description=f"Rewrites the tables of {PAGE.name}."
+    )
+    parser.add_argument("footage", type=Path, help="the folder with ped2, avenue-part and umn-lawn")
+    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(BENCHMARKS)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)!r}")
+    for name in arguments.names or BENCHMARKS:
+        print(f"\n### {name}\n", flush=True)
+        lines = []
+        with tempfile.TemporaryDirectory() as scratch:
+            for line in table_lines(BENCHMARKS[name](arguments.footage.resolve(), Path(scratch))):
+                print(line, flush=True)
+                lines.append(line)
+        PAGE.write_text(with_table(PAGE.read_text(), name, lines))

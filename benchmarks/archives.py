@@ -39,19 +39,7 @@ def length(footage, scratch):
         fit = vpc("fit", video, "-o", model)
         costs[minutes] = fit, vpc("score", scratch / "3.vpc", video, "-o", scratch / "out", "--no-report")
     yield "Measure", "3 minutes", "30 minutes", "Ratio"
-    for name, short, long in zip(("`fit`", "`score`"), costs[3], costs[30], strict=True):
-        yield (
-            f"{name}, time",
-            f"{short.seconds:.0f} s",
-            f"{long.seconds:.0f} s",
-            f"{long.seconds / short.seconds:.1f}x",
-        )
-        yield (
-            f"{name}, peak memory",
-            f"{short.peak_mb:.0f} MB",
-            f"{long.peak_mb:.0f} MB",
-            f"{long.peak_mb / short.peak_mb:.2f}x",
-        )
+    yield from _growth(costs[3], costs[30])
     models = [scratch / f"{minutes}.vpc" for minutes in costs]
     yield "Model file", *(f"{model.stat().st_size / 1e6:.0f} MB" for model in models), ""
     again = [
@@ -60,8 +48,35 @@ def length(footage, scratch):
     yield "Events when the van and the runner come again", *(str(len(results.events)) for results in again), ""
 
 
+def files(footage, scratch):
+    """Recordings of two seconds each, all different."""
+    costs = []
+    for count in (200, 2000):
+        (folder := scratch / str(count)).mkdir()
+        pictures = (p for seed in itertools.count() for p in scene.render(60, seed=seed, fps=5))
+        for number in range(count):
+            with video_writer(folder / f"{number}.mp4", scene.SIZE, 5) as write:
+                for index, picture in enumerate(itertools.islice(pictures, 10)):
+                    write(picture, index / 5)
+        model, small = scratch / "m.vpc", ("--set", "cells=96")
+        if not costs:
+            vpc("fit", folder, "-o", model, *small)  # so that the export is cached
+        fit = vpc("fit", folder, "-o", model, *small)
+        costs.append((fit, vpc("score", model, folder, "-o", scratch / "out", "--no-report")))
+    yield "Measure", "200 files", "2,000 files", "Ratio"
+    yield from _growth(*costs)
+
+
+def _growth(small, large):
+    for name, few, many in zip(("`fit`", "`score`"), small, large, strict=True):
+        times = (f"{cost.seconds:.0f} s" for cost in (few, many))
+        yield f"{name}, time", *times, f"{many.seconds / few.seconds:.1f}x"
+        peaks = (f"{cost.peak_mb:.0f} MB" for cost in (few, many))
+        yield f"{name}, peak memory", *peaks, f"{many.peak_mb / few.peak_mb:.2f}x"
+
+
 def large_bank(footage, scratch):
-    """Up to a million spatial patches of Ped2's people. Pooling at every shift gives 625 for each, and not 49."""
+    """A million spatial patches of Ped2's people. Pooling at every shift gives 625 for each, and not 49."""
     videos = [VideoFile(str(path), 30) for path in sorted((footage / "ped2/train").iterdir())]
     extractor = new_extractor(SETTINGS, Mask.of([], (1, 1)), BoxFiles(), videos[:1])
     detect = load_detector(SETTINGS.detector, SETTINGS.classes, SETTINGS.memorize_confidence)
@@ -74,7 +89,7 @@ def large_bank(footage, scratch):
         return windows.mean((3, 4)).reshape(-1, 64)
 
     objects = []
-    for clip in (c for v in videos for c in itertools.islice(cut_clips(v.frames(), extractor.shape), 0, None, 5)):
+    for clip in (c for v in videos for c in itertools.islice(cut_clips(v.frames(), extractor.shape), 0, None, 4)):
         pictures = np.stack([frame.rgb() for frame in clip.frames])
         boxes = square_boxes(detect(clip.key.rgb())[:, :4], SETTINGS.margin, clip.key.size)
         objects += [(pictures, box) for box in boxes]

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.__main__ import BENCHMARKS
+from benchmarks.page import PAGE, table_lines, with_table
 from videopatchcore.live.config import Config
 from videopatchcore.settings import PRESETS
 
@@ -48,6 +50,15 @@ def test_the_python_runs(desk, capsys):
 
 def test_the_cameras_file_is_valid():
     assert list(Config.model_validate(tomllib.loads(blocks("toml")[0])).cameras) == ["gate", "yard"]
+
+
+def test_every_benchmark_has_a_table_that_it_can_rewrite():
+    text = PAGE.read_text()
+    assert re.findall(r"^### (.*)", text, re.MULTILINE) == list(BENCHMARKS)
+    for name in BENCHMARKS:
+        text = with_table(text, name, table_lines([[name], ["1"]]))
+    assert text.count("| 1 |") == len(BENCHMARKS)
+    assert re.sub(r"(?m)^\|.*\n", "", text) == re.sub(r"(?m)^\|.*\n", "", PAGE.read_text())
 
 
 def test_every_setting_is_in_the_reference():

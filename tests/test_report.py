@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
+from videopatchcore.outputs.folder import Job, score_to_folder
 from videopatchcore.outputs.report.page import MEDIA, write_page
 from videopatchcore.outputs.summary import Summary
 
@@ -111,6 +112,16 @@ def test_replaced_normal_footage_is_not_shown_as_evidence(model, van, tmp_path):
         "1-region.jpg",
         "1-thumb.jpg",
     ]
+
+
+def test_events_beyond_the_illustrated_ones_are_listed_and_say_so(browser, demo, incidents, tmp_path, monkeypatch):
+    monkeypatch.setattr("videopatchcore.outputs.folder.MOST_ILLUSTRATED", 1)
+    score_to_folder(Job(demo / "demo.vpc", [str(incidents)], tmp_path))
+    assert [path.name for path in (tmp_path / MEDIA).glob("*.mp4")] == ["1.mp4"]
+    with opened(browser, tmp_path) as page:
+        page.locator("#events a").nth(1).click()
+        expect(page.locator("#meaning")).to_contain_text("Only the highest events have a clip")
+        expect(page.locator("#nearest")).not_to_contain_text("no longer there")
 
 
 def test_ten_hours_and_a_thousand_events(browser, model, results, tmp_path):

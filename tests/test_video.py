@@ -147,6 +147,14 @@ def test_joined_recordings_whose_streams_are_numbered_differently(model, van, cl
     assert len(results.scores[0].frame) == 150
 
 
+def test_a_camera_that_does_not_count_its_packets(model, van, clean, tmp_path):
+    ffmpeg("-i", van, "-c", "copy", path := tmp_path / "a.ts")
+    packets = np.fromfile(path, np.uint8).reshape(-1, 188)
+    packets[:, 3] &= 0xF0
+    packets.tofile(path)
+    assert_like(clean, model.score(path))
+
+
 @pytest.mark.parametrize("suffix", [".JPG", ".png", ".bmp", ".tif"])
 def test_frame_folders(model, van, clean, suffix, tmp_path):
     for number, picture in enumerate(decode(van), 1):

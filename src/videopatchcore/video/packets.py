@@ -18,16 +18,17 @@ def checked_packets(container: InputContainer, stream: av.VideoStream) -> Iterat
     """All packets. For each of `stream`: whether it is damaged, and whether some were lost before it."""
     escaping, kind = stream.codec_context.name in ESCAPING, container.format.name
     losses = _AviLosses(stream) if kind == "avi" else _MatroskaLosses(stream) if "matroska" in kind else None
-    first = True
+    first = counting = True
     for packet, flagged in _with_flags(container.demux(), stream):
         follows_loss = losses is not None and losses.before(packet)
         if packet.stream.index != stream.index or not packet.size:
             yield packet, False, False
             continue
         blanked = escaping and _is_blanked(bytes(packet))
-        if first and blanked:  # some cameras pad their own notes with zeros, against the rules
-            escaping = blanked = False
-        yield packet, blanked or flagged, follows_loss
+        if first:
+            # What shows from the very start is a camera's habit: padding with zeros, or not counting its packets.
+            escaping, counting = escaping and not blanked, not flagged
+        yield packet, (escaping and blanked) or (counting and flagged), follows_loss
         first = False
 
 
