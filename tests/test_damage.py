@@ -97,6 +97,20 @@ def test_a_missing_last_second_is_listed(coded, name, tmp_path):
     assert (gaps[-1].start_s, gaps[-1].end_s) == pytest.approx(((max(seen) + 1) / 25, 8), abs=0.15)
 
 
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "h265.ts"])
+def test_a_file_that_starts_between_key_frames_loses_no_more_than_it_must(coded, name, tmp_path):
+    with av.open(coded / name) as source, av.open(tmp_path / name, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux() if packet.size]
+        key = next(packet for packet in packets[10:] if packet.is_keyframe)
+        usable = sum(packet.pts >= key.pts for packet in packets)
+        for packet in packets[10:]:
+            packet.stream = stream
+            target.mux(packet)
+    seen, gaps = read(tmp_path / name)
+    assert len(seen) == usable and all(gap.start_s == 0 for gap in gaps)
+
+
 def test_blanked_h265_raises_no_anomaly(model, calm, tmp_path):
     ffmpeg("-i", calm, "-t", 6, *X265.split(), path := tmp_path / "a.mp4")
     with av.open(path) as container:

@@ -33,6 +33,8 @@ ORDINARY = {
     "late-start.ts": "-c copy -output_ts_offset 5000",
     "wrapping.ts": "-c copy -output_ts_offset 95440",
     "variable-rate.mkv": rf"{H264} -vf select=lt(n\,50)+not(mod(n\,2)) -fps_mode passthrough",
+    "alpha.webm": r"-c:v libvpx -deadline realtime -b:v 4M -auto-alt-ref 0 -fps_mode passthrough "
+    r"-vf select=mod(n+1\,7),format=yuva420p,noise=c3s=60:c3f=t",
     "late-start.mkv": "-c copy -output_ts_offset 600",
     "wrong-rate.ts": "-c copy -bsf:v h264_metadata=tick_rate=120",
     "longer-sound.mkv": "-f lavfi -t 7 -i sine -c:v copy",

@@ -39,12 +39,21 @@ def single_threaded_blas() -> Iterator[None]:
     """The limit is process-wide, so the first user sets it and the last one lifts it."""
     with _blas_lock:
         _blas_limits.append(None if _blas_limits else _controller().limit(limits=1, user_api="blas"))
+        if _blas_limits[-1]:
+            _release_control()
     try:
         yield
     finally:
         with _blas_lock:
             if limit := _blas_limits.pop():
                 limit.restore_original_limits()
+                _release_control()
+
+
+def _release_control() -> None:
+    """threadpoolctl 3.8 heeds only the thread that last changed a limit, until that leaves one of its blocks."""
+    with _controller().limit():
+        pass
 
 
 def spread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:

@@ -9,7 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, UsageError
 from ..networks.encoder import Encoder
 from ..networks.runtime import Array, library_of, to_numpy
 from ..settings import DenseSettings
@@ -140,7 +140,7 @@ class DenseExtractor:
     def _visible(self) -> np.ndarray:
         visible = ~self.mask.hides(self._grid(2))
         if not visible.any():
-            raise InputError("The ignored regions leave too little of the picture to look at.")
+            raise UsageError("The ignored regions leave too little of the picture to look at.")
         return visible
 
     @cached_property

@@ -11,6 +11,7 @@ from .search import TILE, WORTH_SHARING, nearest_squared, squared_norms
 POOL = 384
 
 
+@single_threaded_blas()
 def greedy_coreset(points: np.ndarray, count: int) -> np.ndarray:
     """The indices of `count` points in the order chosen, starting with the first point.
 
@@ -66,10 +67,8 @@ def _nearest_lifted(lifted: np.ndarray, group: np.ndarray, centres: np.ndarray) 
 
     size = max(256, TILE // len(centres))
     blocks = [group[start : start + size] for start in range(0, len(group), size)]
-    if len(group) * centres.size < WORTH_SHARING:
-        with single_threaded_blas():
-            return np.concatenate([block(rows) for rows in blocks])
-    return np.concatenate(spread(block, blocks))
+    share = len(group) * centres.size >= WORTH_SHARING
+    return np.concatenate(spread(block, blocks) if share else [block(rows) for rows in blocks])
 
 
 def _largest(values: np.ndarray, count: int) -> tuple[np.ndarray, float]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+import av
 import numpy as np
 
 from ..errors import InputError
@@ -63,9 +64,11 @@ class Audit:
         for source, times_s in sorted(item for item in moments.items() if item[1]):
             stretches = [(max(0.0, time_s - AROUND_S), time_s + AROUND_S) for time_s in sorted(times_s)]
             # It was read once already, and the fit must not fail over a list.
-            with suppress(InputError):
+            with suppress(InputError, av.FFmpegError):
                 seen = observe(videos[source - 1], extractor, view, ignore_gap, stretches)
-                yield self._run(source, ((s.span, {n: p.vectors for n, p in s.query.items()}) for s in seen))
+                run = self._run(source, ((s.span, {n: p.vectors for n, p in s.query.items()}) for s in seen))
+                if run.spans:
+                    yield run
 
     def _run(self, source: int, clips: Iterable[tuple[Span, dict[str, np.ndarray]]]) -> Run:
         """From clips of one video, with their query vectors by memory."""

@@ -4,7 +4,7 @@ import logging
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import InputError
@@ -57,10 +57,11 @@ def fitted(
             return new_extractor(settings, Mask.of(ignore, view.size), box_files, videos)
 
     with workspace(None) as folder:
-        for stream in [item.stream for item in inputs if isinstance(item, Recording)][:1]:
+        if any(isinstance(item, Recording) for item in inputs):
             # A recording can take a day, so a bad region or encoder has to show on a moment of it first.
+            brief = [replace(item, seconds=REHEARSAL_S) if isinstance(item, Recording) else item for item in inputs]
             with suppress(InputError):
-                prepare(*_usable([stream.record(folder / "rehearsal.mp4", REHEARSAL_S, lambda _: None)], {}))
+                prepare(*_usable(_rereadable(brief, folder, {}, progress=False), {}))
         videos, view = _usable(_rereadable(inputs, folder, failed, progress), failed)
         box_files.check(videos)
         expected_s = total_duration_s(videos)

@@ -1,5 +1,6 @@
 """From an open container to frames whose times can be trusted."""
 
+import itertools
 import statistics
 import time
 from collections import deque
@@ -56,10 +57,13 @@ class Decoder:
         return duration / av.time_base or None
 
     def count_packets(self) -> int:
-        """The number of frames, unless some are damaged or stored as two fields. It uses the container up."""
+        """From the first key frame on. It uses the container up.
+
+        That is the number of frames, unless some are damaged or stored as two fields.
+        """
         count = 0
         with suppress(av.FFmpegError, IndexError):
-            for packet in self._container.demux(self._stream):
+            for packet in itertools.dropwhile(lambda p: not p.is_keyframe, self._container.demux(self._stream)):
                 count += bool(packet.size) and not packet.is_discard
         return count
 
@@ -122,7 +126,10 @@ class Decoder:
             promised_s = stream.frames * time_base if (stream.duration or 0) < stream.frames else 0
         elif not self._timed or self._jumped or (self._may_jump and not damaged):
             return 0
-        missing_s = promised_s - self._seen_until()
+        # Our clock starts at the first picture that can be decoded, and the file's may start earlier.
+        missing_s = (
+            promised_s - self._seen_until() - max(0, (self._origin or 0) - (stream.start_time or 0) * time_base)
+        )
         # Without a duration of its own, the picture has that of the longest stream.
         exact = self._container.format.name.startswith(EXACT) and (
             stream.duration or len(self._container.streams) == 1

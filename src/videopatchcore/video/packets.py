@@ -77,7 +77,8 @@ class _MatroskaLosses:
             return False
         self._leapt |= 0 < self._read_to < packet.pos - SKIPPED_BYTES
         # Packets of sound that are laced together all have the place of the first.
-        self._read_to = max(packet.pos, self._read_to) + packet.size
+        extras = sum(data.data_size for data in packet.iter_sidedata())
+        self._read_to = max(packet.pos, self._read_to) + packet.size + extras
         if packet.stream.index != self._stream:
             return False
         duration = packet.duration or 0

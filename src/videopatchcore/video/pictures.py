@@ -27,7 +27,7 @@ class Pictures:
         self._broken = False
         # Pictures come out late, so after an error, a key frame among the next few may be the one that failed.
         self._doubtful = 0
-        self._doubtful_pts = self._last_key_pts = math.inf
+        self._doubtful_pts = self._last_key_pts = -math.inf
 
     def __iter__(self) -> Iterator[av.VideoFrame | None]:
         held: list[av.VideoFrame] = []
@@ -76,7 +76,7 @@ class Pictures:
         try:
             return [image if self._is_intact(image) else None for image in self._stream.decode(packet)]
         except av.FFmpegError:
-            if not self._broken and not codec.codec.intra_only:
+            if not self._broken and not codec.codec.intra_only and self._last_key_pts > -math.inf:
                 self._doubtful, self._doubtful_pts = USUAL_DELAY if codec.has_b_frames else 1, self._last_key_pts
             self._broken = True
             return [None]

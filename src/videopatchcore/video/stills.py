@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -16,13 +17,13 @@ from .source import EVERYTHING, OnGap, Stretch, fingerprint_files, ignore_gap, w
 def read_picture(path: Path, mode: int) -> np.ndarray | None:
     """None if it cannot be read. `mode` is one of OpenCV's."""
     try:
-        # Pillow reads the header alone, and OpenCV cannot.
-        with Image.open(path) as header:
+        # Pillow reads the header alone, and OpenCV cannot. The few kinds that only OpenCV knows are checked late.
+        with suppress(OSError, ValueError), Image.open(path) as header:
             check_size(str(path), header.size)
         return cv2.imdecode(np.fromfile(path, np.uint8), mode)
     except Image.DecompressionBombError:
         raise InputError(f"{path}: the picture is above 8192 x 8192.") from None
-    except (OSError, ValueError, cv2.error):
+    except (OSError, cv2.error):
         return None
 
 
