@@ -60,7 +60,7 @@ def _table(footage, scratch, filters, lengths, settings):
             normal = _lasting(loops[0], max(seconds, LEAST_FOOTAGE_S), scratch / "normal.mp4")
             _lasting(loops[0], LEAST_FOOTAGE_S, data / "train/normal.mp4")
             video = _lasting(loops[1], seconds, data / "test/video.mp4")
-            (data / "labels.csv").write_text("video,first_frame,last_frame\nvideo,0,1\n")
+            (data / "labels.csv").write_text("video,first_frame,last_frame\nvideo,0,0\n")
             costs = list(_costs(normal, video, data, scratch, settings))
             cells = (f"{_brief(cost.seconds)} / {_brief(python_s)}" for cost, python_s in costs)
             yield f"{size}, {length}", *cells, f"{max(cost.peak_mb for cost, _ in costs):,.0f} MB"
