@@ -4,7 +4,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import videopatchcore as vpc
-from videopatchcore.networks.detectors import load_detector
+from videopatchcore.networks.detectors import load_detector, local_digest
 
 from .conftest import SMALL_ENCODER, decode
 
@@ -83,3 +83,11 @@ def test_a_replaced_detector_is_noticed(paper, van, tmp_path):
     export(detector, output_of("v5"))
     with pytest.raises(vpc.VpcError, match="is not the one that the model was fitted with"):
         vpc.load(tmp_path / "m.vpc").score(van)
+
+
+def test_a_detector_folder_is_known_by_its_weights_and_configuration(tmp_path):
+    digests = []
+    for name in ("model.safetensors", "config.json", "README.md"):
+        (tmp_path / name).write_text(name)
+        digests.append(local_digest(str(tmp_path)))
+    assert digests[0] != digests[1] == digests[2]

@@ -32,7 +32,11 @@ def local_digest(name: str) -> bytes | None:
     if not path.exists():
         return None
     digest = hashlib.sha256()
-    for file in [path] if path.is_file() else sorted([*path.glob("*.safetensors"), *path.glob("*.bin")]):
+    # A folder's JSON files hold the classes and the preprocessing.
+    files = (
+        [path] if path.is_file() else [f for f in path.iterdir() if f.suffix in (".bin", ".json", ".safetensors")]
+    )
+    for file in sorted(files):
         with file.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.digest()

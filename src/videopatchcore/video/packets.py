@@ -76,8 +76,8 @@ class _MatroskaLosses:
         if packet.pos is None or packet.pts is None:
             return False
         self._leapt |= 0 < self._read_to < packet.pos - SKIPPED_BYTES
-        # Packets of sound that are laced together all have the place of the first.
         extras = sum(data.data_size for data in packet.iter_sidedata())
+        # Packets of sound that are laced together all have the place of the first.
         self._read_to = max(packet.pos, self._read_to) + packet.size + extras
         if packet.stream.index != self._stream:
             return False

@@ -22,7 +22,7 @@ from ..drawing import close_up, mark, region_at, shown_size, with_heat
 LEAD_IN_S = 2.0
 LONGEST_CLIP_S = 10.0
 CLIP_FPS = 15
-# Each takes about a second and a megabyte, and a noisy month can have tens of thousands.
+# Each needs a clip encoded, and a noisy month can have tens of thousands.
 MOST_ILLUSTRATED = 500
 
 
