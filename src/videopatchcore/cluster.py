@@ -123,10 +123,8 @@ def _connected(address: str) -> Iterator[Any]:
     if address == "local":
         # Despite its name, this is Ray's switch for listening on loopback alone, on any system.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    try:
-        import ray
-    except ImportError:
-        raise VpcError("A cluster needs Ray: install this package with its [ray] extra.") from None
+    import ray
+
     if ray.is_initialized():
         yield ray
         return

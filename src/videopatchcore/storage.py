@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -13,8 +13,13 @@ from .errors import VpcError
 
 def cache_folder() -> Path:
     folder = Path(os.environ.get("VPC_CACHE") or platformdirs.user_cache_dir("videopatchcore"))
-    folder.mkdir(parents=True, exist_ok=True)
+    with writing_cache(folder):
+        folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def writing_cache(folder: Path) -> AbstractContextManager[None]:
+    return writing(f"scratch files to {folder}", " Set VPC_CACHE to another folder.")
 
 
 def check_writable(path: Path) -> None:
@@ -29,12 +34,12 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def writing(what: object) -> Iterator[None]:
+def writing(what: object, advice: str = "") -> Iterator[None]:
     """The system's word for a full disk does not say which."""
     try:
         yield
     except OSError as error:
-        raise VpcError(f"Cannot write {what}: {error.strerror}.") from error
+        raise VpcError(f"Cannot write {what}: {error.strerror}.{advice}") from error
 
 
 @contextmanager

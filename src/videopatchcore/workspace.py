@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from .errors import InputError, UsageError
-from .storage import cache_folder, replacing, writing
+from .storage import cache_folder, replacing, writing_cache
 from .version import __version__
 
 KEPT_DAYS = 14
@@ -30,13 +30,14 @@ def key_of(*facts: object) -> str:
 def workspace(key: str | None) -> Iterator[Path]:
     """Without a key, or while another run has this key's folder, the folder is a private one."""
     root = cache_folder() / "runs"
-    root.mkdir(mode=0o700, exist_ok=True)
-    _sweep(root.iterdir(), KEPT_DAYS * 86_400)
     with ExitStack() as stack:
-        folder = root / (key or "")
-        if key is None or not _lock(folder, stack):
-            key, folder = None, Path(tempfile.mkdtemp(dir=root))
-            _lock(folder, stack)
+        with writing_cache(root):
+            root.mkdir(mode=0o700, exist_ok=True)
+            _sweep(root.iterdir(), KEPT_DAYS * 86_400)
+            folder = root / (key or "")
+            if key is None or not _lock(folder, stack):
+                key, folder = None, Path(tempfile.mkdtemp(dir=root))
+                _lock(folder, stack)
         keep = False
         try:
             yield folder
@@ -59,7 +60,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
 
 def store(path: Path, items: Iterable[object]) -> None:
-    with writing(f"scratch files to {path.parent}"), replacing(path) as draft, draft.open("wb") as file:
+    with writing_cache(path.parent), replacing(path) as draft, draft.open("wb") as file:
         for item in items:
             pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
 

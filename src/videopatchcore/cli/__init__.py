@@ -1,8 +1,6 @@
 """The `vpc` command. It parses and prints, and each command imports what it needs when it runs."""
 
 import logging
-import os
-import signal
 import sys
 
 import typer
@@ -51,19 +49,11 @@ class _Warnings(logging.Handler):
         print(f"vpc: {record.getMessage()}", file=sys.stderr)
 
 
-def main() -> None:
+def run() -> None:
     logging.getLogger("videopatchcore").addHandler(_Warnings())
-    # Unwind as for Ctrl-C, so that drafts are removed.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(options.with_ray_address(sys.argv[1:]), prog_name="vpc")
-    except SystemExit as stop:
-        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
-            # All is cleaned up, and Python would still wait for a worker to finish encoding a whole video.
-            sys.stdout.flush()
-            os._exit(int(stop.code))
-        raise
     except (VpcError, OSError) as error:
         print(f"vpc: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import UsageError
 from ..networks.encoder import Encoder
+from ..networks.graph import require_exporter
 from ..settings import ObjectSettings, Settings
 from ..video.mask import Mask
 from ..video.source import Video
@@ -16,6 +17,7 @@ from .patches import Extractor
 
 def new_extractor(settings: Settings, mask: Mask, box_files: BoxFiles, videos: Sequence[Video]) -> Extractor:
     """An extractor whose shared parts are fixed from a small sample of `videos`."""
+    require_exporter(settings.encoder, published_input=isinstance(settings, ObjectSettings))
     extractor = _blank(settings, mask, box_files)
     extractor.prepare(videos)
     return extractor

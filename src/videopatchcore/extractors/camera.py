@@ -27,5 +27,5 @@ def view_of(gray: np.ndarray, mask: Mask) -> Patches:
     parts = cv2.resize(moments, GRID, interpolation=cv2.INTER_AREA)
     directions = parts[..., :2] / (parts[..., 2:] + FLAT)
     # The last entry gives a featureless picture a direction of its own.
-    vector = np.append(directions, 0.3).astype(np.float32)
+    vector = np.append(directions, np.float32(0.3))
     return Patches.of_frame((vector / np.linalg.norm(vector))[None])

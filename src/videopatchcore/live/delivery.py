@@ -10,7 +10,8 @@ import urllib.request
 from collections.abc import Callable
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from ..errors import UsageError, VpcError
+from ..errors import UsageError
+from ..extras import require_extra
 from ..video.credentials import Address
 from .messages import Message, message, slug
 
@@ -79,11 +80,9 @@ def webhook(text: str) -> tuple[str, Send]:
 
 def mqtt(text: str) -> tuple[str, Send]:
     address, parts = _parse(text, "MQTT broker", ("mqtt", "mqtts"))
-    try:
-        from paho.mqtt.client import Client
-        from paho.mqtt.enums import CallbackAPIVersion
-    except ImportError:
-        raise VpcError("MQTT needs paho-mqtt: install this package with its [mqtt] extra.") from None
+    require_extra("mqtt", "MQTT")
+    from paho.mqtt.client import Client
+    from paho.mqtt.enums import CallbackAPIVersion
 
     def send(item: Message) -> None:
         # Messages are rare, and a connection for each cannot go stale.

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import device
 from ..errors import UsageError, VpcError
+from ..extras import require_extra
 from .runtime import onnx_session
 from .weights import hub_file
 
@@ -55,6 +56,7 @@ def class_ids(wanted: Sequence[str], names: dict[int, str], detector: str) -> li
 
 class TransformersDetector:
     def __init__(self, name: str, classes: Sequence[str], confidence: float) -> None:
+        require_extra("paper", f"The detector {name}")
         import transformers
 
         folder = Path(name)

@@ -10,13 +10,15 @@ import numpy as np
 
 from .. import device
 from ..errors import UsageError, VpcError
+from ..extras import require_extra
 from ..settings import Precision
-from ..storage import cache_folder, replacing, writing
+from ..storage import cache_folder, replacing, writing_cache
+from .graph import write_graph
 from .runtime import OnnxRuntime, Runtime
 from .weights import Weights, find_weights
 
 # Raise it when `Trunk` changes, so that older exports are not reused.
-EXPORT_VERSION = 2
+EXPORT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Encoder:
         as_published: bool = False,
     ) -> "Encoder":
         """`sample` gives typical input pictures, and is called only for int8."""
+        if precision == "float16":
+            require_extra("cuda", "The precision float16")
         if precision == "auto":
             precision = "float16" if device.torch_device() else "int8"
         elif precision == "float16" and not device.torch_device():
@@ -98,6 +102,6 @@ class Encoder:
             cache_folder() / f"{record.sha256[:24]}-{kind}-{record.size[0]}x{record.size[1]}-{EXPORT_VERSION}.onnx"
         )
         if not path.exists():
-            with writing(path), replacing(path) as draft:
-                self.trunk().export(draft, record.size)
+            with writing_cache(path.parent), replacing(path) as draft:
+                write_graph(self._weights(), record.size, draft, published_input=kind != "own")
         return path

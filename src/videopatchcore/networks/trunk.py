@@ -2,13 +2,17 @@
 
 import logging
 import warnings
-from pathlib import Path
+from typing import Any
 
 import timm
 import torch
 
 from ..errors import UsageError, VpcError
 from .weights import Weights
+
+# A model file holds its graph, which the oldest ONNX Runtime that is supported must be able to run.
+OPSET = 18
+IR_VERSION = 10
 
 
 class Trunk(torch.nn.Module):  # type: ignore[misc]
@@ -33,18 +37,26 @@ class Trunk(torch.nn.Module):  # type: ignore[misc]
         layer2, layer3 = self.stages(scaled.permute(0, 3, 1, 2))
         return layer2.permute(0, 2, 3, 1), layer3.permute(0, 2, 3, 1)
 
-    def export(self, path: Path, size: tuple[int, int]) -> None:
+    def to_onnx(self, size: tuple[int, int], free_axes: dict[int, Any], *, optimize: bool = True) -> Any:
         example = torch.zeros((2, size[1], size[0], 3))
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                self, (example,), input_names=["pictures"], dynamic_shapes=({0: "n"},), verbose=False
+                self,
+                (example,),
+                input_names=["pictures"],
+                dynamic_shapes=(free_axes,),
+                opset_version=OPSET,
+                optimize=optimize,
+                verbose=False,
             )
+        model = program.model_proto
+        model.ir_version = IR_VERSION
         # The exporter's notes hold stack traces, and so this machine's paths.
-        graph = program.model_proto
-        for item in (graph.graph, *graph.graph.node, *graph.graph.value_info, *graph.graph.initializer):
+        graph = model.graph
+        for item in (graph, *graph.node, *graph.value_info, *graph.initializer, *graph.input, *graph.output):
             del item.metadata_props[:]
-        path.write_bytes(graph.SerializeToString())
+        return model
 
 
 def _is_conv(module: torch.nn.Module) -> bool:

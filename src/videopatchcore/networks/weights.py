@@ -1,11 +1,13 @@
 """Finding an encoder's weights, on the hub or on disk."""
 
+import errno
 import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UsageError, VpcError
+from ..extras import require_extra
 
 # The revisions that the documented figures were measured with.
 PINNED = {
@@ -39,15 +41,24 @@ def find_weights(encoder: str, revision: str | None = None) -> Weights:
         return Weights(architecture, file, hashlib.file_digest(stream, "sha256").hexdigest(), revision)
 
 
+def architecture_of(encoder: str) -> str:
+    """Without a download."""
+    return _local(Path(encoder))[0] if Path(encoder).exists() else _tagged(encoder.removeprefix("timm/"))
+
+
 def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
     """The cached copy if there is one, so that the network is used only once."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     revision = revision or PINNED.get(repository)
     try:
         cached = try_to_load_from_cache(repository, name, revision=revision)
         return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR):
+            raise VpcError(
+                f"Cannot store weights in {constants.HF_HUB_CACHE} ({error.strerror}): set HF_HOME to another folder."
+            ) from error
         raise VpcError(
             f"Cannot download {name} of {repository} from huggingface.co ({type(error).__name__}): check the "
             "name and the connection, or give the path of a local copy in its place."
@@ -57,6 +68,7 @@ def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
 def _tagged(name: str) -> str:
     if "." in name:
         return name
+    require_extra("encoders", f"The encoder {name}")
     import timm
 
     config = timm.models.get_pretrained_cfg(name)

@@ -32,7 +32,7 @@ class Decoder:
         self._name = name
         self._stream = _picture_stream(container, name)
         # Threads that work on whole frames hold several back.
-        self._stream.thread_type = "SLICE" if live else "AUTO"
+        self._stream.codec_context.thread_type = "SLICE" if live else "AUTO"
         flags = Flags(container.format.flags)
         self._timed = not flags & Flags.no_timestamps and container.format.name not in UNTIMED
         self._by_arrival = live and not self._timed
@@ -187,7 +187,7 @@ def _picture_stream(container: InputContainer, name: str) -> av.VideoStream:
     for stream in container.streams.video:
         if stream.codec_context is None or stream.disposition & Disposition.attached_pic:
             continue
-        check_size(name, (stream.width, stream.height))
+        check_size(name, (stream.codec_context.width, stream.codec_context.height))
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         if stream.codec_context.name == "hevc":
             # Unlike the others, this decoder does not mark the pictures that it had to patch up.

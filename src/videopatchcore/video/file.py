@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 
 from ..errors import InputError
+from .container import open_container
 from .decoding import Decoder
 from .frame import Frame, Gap
 from .source import EVERYTHING, OnGap, Stretch, Video, fingerprint_files, ignore_gap
@@ -73,9 +74,7 @@ class VideoFile:
     @contextmanager
     def _open(self) -> Iterator[Decoder]:
         try:
-            container = av.open(
-                f"file:{self._file.absolute()}", container_options=OPTIONS, metadata_errors="replace"
-            )
+            container = open_container(f"file:{self._file.absolute()}", container_options=OPTIONS)
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error.strerror}.") from error
         except av.FFmpegError as error:

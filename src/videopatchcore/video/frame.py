@@ -2,8 +2,10 @@
 
 import threading
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
@@ -77,9 +79,20 @@ class Frame:
         rows = self.image.height if combed else height
         # Setting a scaler up costs more than running it, and one cannot be shared between threads.
         scaler = _local.__dict__.setdefault(f"{layout} {width} {rows}", VideoReformatter())
-        picture = scaler.reformat(self.image, width, rows, layout, interpolation="AREA", threads=1).to_ndarray()
+        image = _as_progressive(self.image) if self.image.interlaced_frame else self.image
+        picture = scaler.reformat(image, width, rows, layout, interpolation="AREA", threads=1).to_ndarray()
         if combed:
             picture = cv2.resize(
                 cv2.GaussianBlur(picture, (1, 3), 0), (width, height), interpolation=cv2.INTER_AREA
             )
         return np.array(np.rot90(picture, self._turns), order="C")
+
+
+def _as_progressive(image: av.VideoFrame) -> av.VideoFrame:
+    """The same pixels. FFmpeg 9 would scale each field apart, and refuses fields of odd height."""
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(width=image.width, height=image.height, format=image.format, time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("setfield", "prog"), graph.add("buffersink")).configure()
+    graph.vpush(image)
+    return graph.vpull()

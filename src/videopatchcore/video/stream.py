@@ -15,6 +15,7 @@ from av.container import InputContainer
 
 from ..errors import InputError, UsageError
 from ..progress import Advance
+from .container import open_container
 from .credentials import Address, is_url
 from .decoding import Decoder
 from .file import VideoFile
@@ -92,13 +93,15 @@ class Stream:
         target, device = self._address.url, None
         # UDP loses packets, and FFmpeg would look at five seconds of footage before giving any.
         options = {"rtsp_transport": "tcp", "analyzeduration": "1000000"}
+        # Cameras sign their own certificates, which FFmpeg refuses by default from version 9 on.
+        options["tls_verify"] = "0"
         if not is_url(target):
             device, pattern = _DEVICES.get(sys.platform, _DEVICES["linux"])
             target = target if target.startswith("/dev/") else pattern.format(target.removeprefix("camera:"))
         reason = None
         try:
             timeouts = (OPEN_TIMEOUT_S, READ_TIMEOUT_S)
-            container = av.open(target, format=device, options=options, timeout=timeouts, metadata_errors="replace")
+            container = open_container(target, format=device, options=options, timeout=timeouts)
         except (av.FFmpegError, ValueError) as error:
             reason = _reason(error)
         # Raised out here, because the original error quotes the password and must not be chained.

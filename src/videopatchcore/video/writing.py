@@ -32,10 +32,11 @@ def video_writer(
     with av.open(f"file:{path.absolute()}", "w", format=kind) as container:
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), dict(options))
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = layout
-        stream.width, stream.height = (side + side % 2 * (layout == "yuv420p") for side in size)
-        stream.codec_context.time_base = TICK
-        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)
+        encoder = stream.codec_context
+        encoder.pix_fmt = layout
+        encoder.width, encoder.height = (side + side % 2 * (layout == "yuv420p") for side in size)
+        encoder.time_base = TICK
+        encoder.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)
         last = -1
 
         def write(picture: np.ndarray | av.VideoFrame, time_s: float) -> None:
