@@ -1,20 +1,29 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: install demo quick test lint
 
-demo: .venv/installed
+install: .venv/plain
+
+demo: .venv/plain
 	$(BIN)/vpc demo
 
-test: .venv/installed
+quick: .venv/dev
+	$(BIN)/pytest -m "not slow"
+
+test: .venv/dev
 	$(BIN)/pytest
 
-lint: .venv/installed
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/plain: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev: .venv/plain
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

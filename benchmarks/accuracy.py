@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import videopatchcore as vpc
-from videopatchcore.evaluation.datasets import open_dataset
+from videopatchcore.research.datasets import open_dataset
 
 from .measuring import ffmpeg
 from .measuring import vpc as command

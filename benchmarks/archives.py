@@ -9,10 +9,10 @@ import videopatchcore
 from reference import plain
 from videopatchcore.demo import scene
 from videopatchcore.extractors import new_extractor, partitions
-from videopatchcore.extractors.boxes import BoxFiles
-from videopatchcore.extractors.objects import square_boxes
+from videopatchcore.signals.published.boxes import BoxFiles
+from videopatchcore.signals.published.objects import square_boxes
 from videopatchcore.memory.bank import Bank
-from videopatchcore.networks.detectors import load_detector
+from videopatchcore.signals.published.detectors import load_detector
 from videopatchcore.threads import spread
 from videopatchcore.video.clips import cut_clips
 from videopatchcore.video.file import VideoFile

@@ -9,11 +9,11 @@ import torch
 import videopatchcore
 from reference import plain
 from videopatchcore.extractors import new_extractor
-from videopatchcore.extractors.boxes import BoxFiles
+from videopatchcore.signals.published.boxes import BoxFiles
 from videopatchcore.memory.bank import Bank
-from videopatchcore.memory.coreset import greedy_coreset
-from videopatchcore.networks.detectors import load_detector
-from videopatchcore.settings import resolve_settings
+from videopatchcore.backends.coreset import greedy_coreset
+from videopatchcore.signals.published.detectors import load_detector
+from videopatchcore.signals.presets import resolve_settings
 from videopatchcore.video.clips import ClipShape, cut_clips
 from videopatchcore.video.file import VideoFile
 from videopatchcore.video.mask import Mask

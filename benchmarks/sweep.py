@@ -3,7 +3,7 @@
 import shutil
 
 import videopatchcore
-from videopatchcore.model.fitting import LEAST_FOOTAGE_S
+from videopatchcore.fitting.footage import LEAST_FOOTAGE_S
 
 from .measuring import ffmpeg, timed, vpc
 from .method import ENCODER

@@ -19,6 +19,7 @@ def main():
     sizes = {0: torch.export.Dim("n"), 1: 16 * torch.export.Dim("rows"), 2: 16 * torch.export.Dim("columns")}
     # Optimizing would fold the weights into one another, and they would no longer be the hub's.
     model = Trunk(weights, published_input=False).to_onnx((96, 64), sizes, optimize=False)
+    drop_zero_biases(model.graph)
     hub = load_file(weights.file)
 
     renamed = {}
@@ -37,6 +38,20 @@ def main():
     onnx.checker.check_model(model, full_check=True)
     SHIPPED_GRAPH.write_bytes(model.SerializeToString())
     print(f"Wrote {SHIPPED_GRAPH}, which takes {len(renamed)} tensors from the hub's file.")
+
+
+def drop_zero_biases(graph):
+    """The exporter computes them from each input, which would keep the batch norms from being folded."""
+    made_by = {name: node for node in graph.node for name in node.output}
+    for node in graph.node:
+        if node.op_type == "Conv" and node.input[-1] in made_by:
+            assert made_by[node.input.pop()].op_type == "Expand"
+    needed = {output.name for output in graph.output}
+    for node in reversed(list(graph.node)):
+        if needed & set(node.output):
+            needed |= set(node.input)
+        else:
+            graph.node.remove(node)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from videopatchcore.cluster import run_all
+from videopatchcore.backends.cluster import run_all
 
 scenario, archive, scratch, *options = sys.argv[1:]
 COMMANDS = [
@@ -43,7 +43,7 @@ def local():
                     assert process.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
                 lines.add(line)
     assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}, listening
-    assert any("ray::_Worker" in line for line in lines)
+    assert any("ray::_run_one" in line for line in lines)
     assert all("--disable-frontend" in line for line in lines if "dashboard/dashboard.py" in line)
 
 
@@ -56,7 +56,7 @@ def two_nodes():
     for command in COMMANDS:
         parents, killed = set(), False
         for _ in while_running(*command, "--ray", "127.0.0.1:6390"):
-            working = [process for line, process in processes() if line.startswith("ray::_Worker.run")]
+            working = [process for line, process in processes() if line.startswith("ray::_run_one")]
             with contextlib.suppress(psutil.Error):
                 parents |= {process.ppid() for process in working}
                 if working and len(parents) == 2 and not killed:
@@ -65,10 +65,10 @@ def two_nodes():
         assert killed
 
     def fragile(number, advance):
-        return os._exit(1) if number == 1 else number
+        yield os._exit(1) if number == 1 else number
 
-    results = run_all(fragile, range(3), "127.0.0.1:6390", lambda amount: None, lambda number, reason: reason)
-    assert list(results) == [0, "its worker died 4 times", 2]
+    results = run_all(fragile, range(3), "127.0.0.1:6390", lambda amount: None, gpu=False)
+    assert list(results) == [[0], None, [2]]
 
 
 {"local": local, "two_nodes": two_nodes}[scenario]()

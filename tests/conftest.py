@@ -10,13 +10,44 @@ import numpy as np
 import pytest
 
 import videopatchcore as vpc
+from videopatchcore.backends.backend import default_backend
 from videopatchcore.demo import scene
+from videopatchcore.extras import has_extra
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SMALL_ENCODER = "resnet18.a1_in1k"
+# For models whose accuracy does not matter.
+QUICK = {"cells": 96, "memory_rows": 300}
+QUICK_OPTIONS = [word for name, value in QUICK.items() for word in ("--set", f"{name}={value}")]
+BACKEND = default_backend()
+
+# These modules import what an extra brings, so a plain install leaves them out.
+EXTRAS = {
+    "test_datasets.py": ["eval"],
+    "test_docs.py": ["eval", "paper"],
+    "test_evaluation.py": ["eval"],
+    "test_objects.py": ["paper"],
+    "test_partitions.py": ["paper"],
+    "test_pytorch.py": ["encoders"],
+}
+collect_ignore = [name for name, extras in EXTRAS.items() if not all(map(has_extra, extras))]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Scratch files and exported encoders stay out of the user's cache, and nothing there decides a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VPC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+def need(*extras):
+    for extra in extras:
+        if not has_extra(extra):
+            pytest.skip(f"needs the extra {extra}")
 
 
 @pytest.fixture(scope="session")
@@ -53,11 +84,12 @@ def decode(path):
 def encode(path, pictures, fps=25, codec="libx264", pix_fmt="yuv420p", options=None, **container_options):
     with av.open(f"file:{path}", "w", **container_options) as container:
         stream = container.add_stream(codec, fps)
-        stream.pix_fmt = pix_fmt
-        stream.options = options or ({"preset": "veryfast", "crf": "20", "g": "25"} if codec == "libx264" else {})
+        encoder = stream.codec_context
+        encoder.pix_fmt = pix_fmt
+        encoder.options = options or ({"preset": "veryfast", "crf": "20", "g": "25"} if codec == "libx264" else {})
         for index, picture in enumerate(pictures):
             if index == 0:
-                stream.height, stream.width = picture.shape[:2]
+                encoder.height, encoder.width = picture.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
         container.mux(stream.encode())
     return path
@@ -105,6 +137,7 @@ def calm(tmp_path_factory):
 @pytest.fixture(scope="session")
 def paper(tmp_path_factory):
     """A small model of the published method, with footage and boxes: one box, around where the van comes."""
+    need("paper")
     folder = tmp_path_factory.mktemp("paper")
     encode(folder / "normal.mp4", scene.render(20, seed=1, fps=5), fps=5)
     encode(folder / "van.mp4", scene.render(14, seed=2, incidents=True, fps=5), fps=5)
@@ -114,6 +147,16 @@ def paper(tmp_path_factory):
     run(
         *("fit", folder / "normal.mp4", "-o", folder / "paper.vpc", "--preset", "paper", "--boxes", folder),
         *("--encoder", SMALL_ENCODER, "--set", "sigma_frames=2"),
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def quick(tmp_path_factory):
+    """A folder with twelve seconds of normal footage, and a small model of it."""
+    folder = tmp_path_factory.mktemp("quick")
+    vpc.fit(
+        encode(folder / "normal.mp4", scene.render(12, seed=1, fps=10), fps=10), output=folder / "m.vpc", **QUICK
     )
     return folder
 

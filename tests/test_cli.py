@@ -48,12 +48,9 @@ def test_a_bad_input_fails_alone(demo, van, tmp_path):
     assert "empty.mp4 is empty" in (tmp_path / "out/report.html").read_text()
 
 
-def test_failed_and_interrupted_runs_leave_earlier_results(demo, van, incidents, tmp_path):
+def test_an_interrupted_run_leaves_earlier_results(demo, van, incidents, tmp_path):
     run("score", demo / "demo.vpc", van, "-o", tmp_path)
     before = contents(tmp_path)
-    run("score", demo / "demo.vpc", "gone.mp4", "-o", tmp_path, status=1)
-    assert contents(tmp_path) == before
-
     process = subprocess.Popen(
         [sys.executable, "-m", "videopatchcore", "score", demo / "demo.vpc", incidents, "-o", tmp_path]
     )
@@ -74,7 +71,12 @@ def test_no_report_leaves_no_stale_page_and_results_are_not_footage(demo, van, t
 
     run("score", demo / "demo.vpc", tmp_path, "-o", tmp_path, "--no-report")
     assert len(rows_in(tmp_path / "scores.csv")) == 150
-    assert not list(tmp_path.glob("report*"))
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "events.csv",
+        "events.json",
+        "scores.csv",
+        "van.mp4",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from videopatchcore.video.clips import ClipShape, cut_clips
 from videopatchcore.video.file import VideoFile
 from videopatchcore.video.source import EVERYTHING
 
-from .conftest import SMALL_ENCODER, encode, ffmpeg
+from .conftest import QUICK, encode, ffmpeg, need
 
 
 def test_a_truncated_file_is_scored_as_far_as_it_goes(model, calm, tmp_path):
@@ -108,7 +108,13 @@ def test_a_file_that_starts_between_key_frames_loses_no_more_than_it_must(coded,
             packet.stream = stream
             target.mux(packet)
     seen, gaps = read(tmp_path / name)
-    assert len(seen) == usable and all(gap.start_s == 0 for gap in gaps)
+    whole, _ = read(coded / name)
+    (gap,) = gaps
+    assert (gap.start_s, gap.reason, len(seen)) == (0, "before the first key frame", usable)
+    # Times and frame numbers count from the file's start.
+    first = 199 - max(seen)
+    assert gap.end_s == pytest.approx(min(seen) / 25, abs=0.002) and 8 <= first <= 12
+    assert all((picture == whole[index + first][1]).all() for index, (_, picture) in seen.items())
 
 
 def test_blanked_h265_raises_no_anomaly(model, calm, tmp_path):
@@ -122,6 +128,7 @@ def test_blanked_h265_raises_no_anomaly(model, calm, tmp_path):
     assert results.events == [] and [round(gap.end_s) for gap in results.unseen] == [3]
 
 
+@pytest.mark.slow
 def test_watching_and_evaluating_say_what_was_not_seen(model, demo, calm, van, tmp_path):
     for part, video in (("train", demo / "demo-normal.mp4"), ("test", van)):
         (tmp_path / part).mkdir()
@@ -130,7 +137,8 @@ def test_watching_and_evaluating_say_what_was_not_seen(model, demo, calm, van, t
     (tmp_path / "labels.csv").write_text("video,start_s,end_s\nvan,2.5,6\n")
     (unseen,) = [message for message in model.watch(cut) if message["type"] == "unseen"]
     assert 5 < unseen["start_s"] < 10 and unseen["end_s"] == pytest.approx(30, abs=0.1)
-    metrics = vpc.evaluate(tmp_path, encoder=SMALL_ENCODER, cells=96).metrics
+    need("eval")
+    metrics = vpc.evaluate(tmp_path, **QUICK).metrics
     assert metrics["unseen_s"] == pytest.approx(unseen["end_s"] - unseen["start_s"], abs=0.01)
 
 
@@ -152,6 +160,6 @@ def test_any_cut_or_damage_gives_frames_in_order_or_a_clear_error(tiny, kind, sh
     except vpc.InputError as error:
         assert path.name in str(error)
         return
-    times = np.concatenate([clip.span.times_s for clip in clips])
+    times = np.concatenate([clip.span.edges_s[:-1] for clip in clips])
     assert np.isfinite(times).all() and (np.diff(times) > 0).all()
     assert all(clip.key.rgb((16, 16)).shape == (16, 16, 3) for clip in clips)

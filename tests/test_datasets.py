@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import videopatchcore as vpc
-from videopatchcore.evaluation.datasets import open_dataset
+from videopatchcore.research.datasets import open_dataset
 
 from .conftest import encode
 

@@ -1,12 +1,17 @@
+from functools import partial
+
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
 
 import videopatchcore as vpc
-from videopatchcore.networks.detectors import load_detector, local_digest
+from videopatchcore.signals.published import detectors
+from videopatchcore.signals.published.detectors import local_digest
 
-from .conftest import SMALL_ENCODER, decode
+from .conftest import BACKEND, SMALL_ENCODER, decode, need
+
+load_detector = partial(detectors.load_detector, backend=BACKEND)
 
 NAMES = {0: "person", 1: "dog", 2: "car"}
 # Centre, size, class and confidence, in a 64 x 64 input.
@@ -67,7 +72,9 @@ def test_a_file_that_is_no_detector(tmp_path):
         load_detector(str(tmp_path / "yolo.onnx"), ["person"], 0.6)
 
 
+@pytest.mark.slow
 def test_detr_finds_the_cyclist(shared):
+    need("paper")
     picture = decode(shared / "footage/ped2/test/Test002.mp4")[150]
     rows, columns = np.nonzero(np.load(shared / "footage/ped2/masks.npz")["Test002"][150])
     boxes = load_detector("facebook/detr-resnet-50", ["person"], 0.6)(picture)
@@ -76,6 +83,7 @@ def test_detr_finds_the_cyclist(shared):
     assert any(x1 < x < x2 and y1 < y < y2 and x2 - x1 < 50 for x1, y1, x2, y2, _ in boxes)
 
 
+@pytest.mark.slow
 def test_a_replaced_detector_is_noticed(paper, van, tmp_path):
     detector = export(tmp_path / "yolo.onnx", output_of("v8"))
     options = {"preset": "paper", "encoder": SMALL_ENCODER, "detector": detector, "classes": "person"}

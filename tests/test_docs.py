@@ -11,7 +11,7 @@ import pytest
 from benchmarks.__main__ import BENCHMARKS
 from benchmarks.page import PAGE, table_lines, with_table
 from videopatchcore.live.config import Config
-from videopatchcore.settings import PRESETS
+from videopatchcore.signals.presets import PRESETS
 
 from .conftest import run
 
@@ -35,6 +35,7 @@ def desk(demo, incidents, tmp_path, monkeypatch):
     Path("dataset/labels.csv").write_text(blocks("csv")[0])
 
 
+@pytest.mark.slow
 def test_the_commands_run(desk):
     commands = dict.fromkeys(line for code in blocks("sh") for line in code.splitlines() if line.startswith("vpc "))
     assert len(commands) > 5
@@ -42,6 +43,7 @@ def test_the_commands_run(desk):
         assert run(*shlex.split(command, comments=True)[1:]).stdout
 
 
+@pytest.mark.slow
 def test_the_python_runs(desk, capsys):
     for code in blocks("python"):
         exec(code, {})

@@ -11,10 +11,12 @@ from sklearn.metrics import roc_auc_score
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
-from videopatchcore.evaluation.metrics import frame_metrics
-from videopatchcore.evaluation.published import Choice, Published
+from videopatchcore.research.metrics import frame_metrics
+from videopatchcore.research.published import Choice, Published
 
 from .conftest import SMALL_ENCODER, encode, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_eval_on_ped2_agrees_with_fit_score_and_scikit_learn(shared, tmp_path):
@@ -30,7 +32,7 @@ def test_eval_on_ped2_agrees_with_fit_score_and_scikit_learn(shared, tmp_path):
             (int(r["frame"]) in ranges[Path(r["video"]).name], float(r["score"])) for r in csv.DictReader(scores)
         ]
     assert metrics["auroc"] == pytest.approx(roc_auc_score(*zip(*rows, strict=True)), abs=1e-4)
-    assert metrics["auroc"] > 0.975 and metrics["ranges_found"] >= 11 and metrics["boxes_touching_mask"] >= 0.8
+    assert metrics["auroc"] >= 0.99 and metrics["ranges_found"] == 12 and metrics["boxes_touching_mask"] >= 0.8
     assert metrics["protocol"] == "deployable"
     assert all((tmp_path / name).stat().st_size > 10_000 for name in ("roc.png", "scores.png"))
 

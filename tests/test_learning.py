@@ -10,6 +10,7 @@ import videopatchcore as vpc
 from .conftest import run
 
 
+@pytest.mark.slow
 def test_a_learned_stretch_is_quiet_and_the_rest_is_not(model, results, incidents):
     van = results.events[0]
     calibration = model.state.calibration
@@ -21,6 +22,7 @@ def test_a_learned_stretch_is_quiet_and_the_rest_is_not(model, results, incident
     np.testing.assert_array_equal(model.score(incidents).scores[0].score, results.scores[0].score)
 
 
+@pytest.mark.slow
 def test_learning_works_under_mismatched_pooling(paper):
     model = vpc.load(paper / "paper.vpc")
     before = model.digest
@@ -38,6 +40,7 @@ def test_forgetting_one_lesson_keeps_another_of_the_same_thing(model, van):
     assert model.score(van).events == []
 
 
+@pytest.mark.slow
 def test_two_updates_at_once_lose_nothing(demo, incidents, tmp_path):
     path = shutil.copy(demo / "demo.vpc", tmp_path)
     command = [sys.executable, "-m", "videopatchcore", "learn", path, incidents]

@@ -4,6 +4,7 @@ import json
 import queue
 import shutil
 import signal
+import ssl
 import subprocess
 import threading
 import time
@@ -12,7 +13,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from paho.mqtt.client import CallbackAPIVersion, Client
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
@@ -22,8 +22,9 @@ from videopatchcore.live.recordings import Folder
 from videopatchcore.video.clips import ClipShape
 from videopatchcore.video.credentials import Address
 from videopatchcore.video.source import Arrays
+from videopatchcore.video.writing import video_writer
 
-from .conftest import decode, encode, run
+from .conftest import decode, encode, need, run
 from .peers import PASSWORD, RtspServer, Watching, free_port, wait_for_port, web_server
 
 
@@ -53,6 +54,7 @@ def test_a_file_gives_the_events_that_scoring_does(model, results, incidents):
     assert ends == [(round(e.start_s, 3), round(e.end_s, 3), e.cause, e.box) for e in results.events]
 
 
+@pytest.mark.slow
 def test_rtsp_gives_the_events_that_the_file_does(server, demo, model, incidents, tmp_path):
     video = encode(tmp_path / "video.mp4", decode(incidents))
     with Watching(demo / "demo.vpc", server.url(), "--recordings", tmp_path / "kept") as watch:
@@ -72,6 +74,7 @@ def test_rtsp_gives_the_events_that_the_file_does(server, demo, model, incidents
         assert len(decode(end["clip"])) > 10 * (2 + event.end_s - event.start_s)
 
 
+@pytest.mark.slow
 def test_a_restart_with_another_resolution_raises_no_event(server, demo, calm, tmp_path):
     larger = encode(tmp_path / "larger.mp4", (cv2.resize(p, None, fx=2, fy=2) for p in scene.render(15, seed=6)))
     server.publish(calm)
@@ -88,6 +91,7 @@ def test_a_restart_with_another_resolution_raises_no_event(server, demo, calm, t
         assert watch.messages("event_start") == []
 
 
+@pytest.mark.slow
 def test_a_silent_server_is_noticed_and_watching_resumes(server, demo, calm):
     server.publish(calm)
     with Watching(demo / "demo.vpc", server.url()) as watch:
@@ -100,6 +104,7 @@ def test_a_silent_server_is_noticed_and_watching_resumes(server, demo, calm):
         watch.expect("online")
 
 
+@pytest.mark.slow
 def test_a_wrong_password_stalls_no_other_camera_and_stopping_closes_events(
     server, demo, parked, tmp_path, monkeypatch
 ):
@@ -122,6 +127,7 @@ def test_a_wrong_password_stalls_no_other_camera_and_stopping_closes_events(
         assert watch.messages("status")[-1]["cameras"]["yard"]["state"] == "offline"
 
 
+@pytest.mark.slow
 def test_a_running_watch_picks_up_what_is_learned(server, demo, parked, tmp_path):
     path = shutil.copy(demo / "demo.vpc", tmp_path)
     server.publish(parked)
@@ -136,6 +142,7 @@ def test_a_running_watch_picks_up_what_is_learned(server, demo, parked, tmp_path
         assert len(watch.messages("event_start")) == 1
 
 
+@pytest.mark.slow
 def test_a_bad_region_is_refused_before_a_long_recording(server, calm):
     server.publish(calm)
     time.sleep(1)
@@ -144,7 +151,7 @@ def test_a_bad_region_is_refused_before_a_long_recording(server, calm):
 
 
 def test_many_recordings_take_turns(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("videopatchcore.live.watching.AT_ONCE", 2)
+    monkeypatch.setattr("videopatchcore.live.watch.AT_ONCE", 2)
     for number in range(12):
         encode(tmp_path / f"{number}.mp4", scene.render(0.4, seed=number))
     watch = model.watch(tmp_path)
@@ -152,6 +159,7 @@ def test_many_recordings_take_turns(model, tmp_path, monkeypatch):
     assert len(watched) == 13 and max(watched) <= 2 and not watch.failed
 
 
+@pytest.mark.slow
 def test_fit_records_a_stream(server, calm, van, tmp_path):
     server.publish(calm)
     time.sleep(1)
@@ -167,6 +175,7 @@ class Quiet(http.server.BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_mjpeg_over_http_is_timed_by_arrival(model):
     class Camera(Quiet):
         def do_GET(self):
@@ -208,6 +217,7 @@ def test_a_webhook_is_retried(model, van, monkeypatch):
     assert received == [("Basic bWU6cHc=", message) for message in (start, start, end)]
 
 
+@pytest.mark.slow
 def test_a_dead_webhook_is_reported_and_watching_goes_on(demo, incidents):
     url = f"http://me:{PASSWORD}@127.0.0.1:{free_port()}/{PASSWORD}"
     with Watching(demo / "demo.vpc", incidents, "--webhook", url) as watch:
@@ -218,6 +228,9 @@ def test_a_dead_webhook_is_reported_and_watching_goes_on(demo, incidents):
 
 def test_mqtt(model, van, tmp_path):
     require("mosquitto")
+    need("mqtt")
+    from paho.mqtt.client import CallbackAPIVersion, Client
+
     port, inbox = free_port(), queue.Queue()
     (tmp_path / "broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nlog_dest none\n")
     broker = subprocess.Popen(["mosquitto", "-c", tmp_path / "broker.conf"])
@@ -237,6 +250,7 @@ def test_mqtt(model, van, tmp_path):
         broker.kill()
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_reported_and_recording_resumes(model, incidents, small_disk):
     (small_disk / "ballast").write_bytes(bytes(2 << 20))
     go_on, messages = threading.Event(), []
@@ -310,6 +324,7 @@ def test_a_mistyped_url_from_the_environment_is_not_shown(demo, monkeypatch):
     assert "stray quotes" in error and "s3cret" not in error
 
 
+@pytest.mark.slow
 def test_sound_without_pictures_is_offline(model, calm, tmp_path, monkeypatch):
     require("ffmpeg")
     monkeypatch.setattr("videopatchcore.video.pictures.LIVE_PATIENCE_S", 1.5)
@@ -355,3 +370,41 @@ def test_bad_camera_files(text, message, tmp_path):
     (tmp_path / "c.toml").write_text(text)
     error = run("watch", tmp_path / "c.toml", status=2).stderr
     assert message in error and "s3cret" not in error
+
+
+@pytest.mark.parametrize("kind", ["triggered", "lapse"])
+def test_the_snapshot_and_clip_show_the_event_however_far_reading_runs_ahead(model, kind, tmp_path):
+    empty, van = next(scene.render(1, seed=2)), list(scene.render(8, seed=2, incidents=True))[-1]
+    if kind == "lapse":
+        times = [(2 * number, van if 10 <= number < 12 else empty) for number in range(30)]
+    else:
+        bursts = [(0, empty), (60, van), (120, empty), (180, empty)]
+        times = [(start_s + number / 25, picture) for start_s, picture in bursts for number in range(10)]
+    with video_writer(tmp_path / "a.mp4", scene.SIZE, 0.5 if kind == "lapse" else 25) as write:
+        for time_s, picture in times:
+            write(picture, time_s)
+    start, end = (m for m in model.watch(tmp_path / "a.mp4", recordings=tmp_path / "kept") if "id" in m)
+
+    def shows_the_van(picture):
+        return np.abs(picture[200:235, 85:110].astype(int) - van[200:235, 85:110]).mean() < 25
+
+    assert shows_the_van(cv2.imread(start["snapshot"])[..., ::-1]) and not shows_the_van(empty)
+    assert any(map(shows_the_van, decode(end["clip"])))
+
+
+def test_a_camera_with_a_self_signed_certificate(model, van, tmp_path):
+    require("openssl")
+    files = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=camera"]
+    subprocess.run([*request, "-out", files[0], "-keyout", files[1]], check=True, capture_output=True)
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(*files)
+    content = encode(tmp_path / "a.ts", scene.render(2, seed=5)).read_bytes()
+
+    class Camera(Quiet):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(content)
+
+    with web_server(Camera, context) as host, contextlib.closing(iter(model.watch(f"https://{host}"))) as messages:
+        assert next(messages)["type"] == "online"

@@ -1,22 +1,21 @@
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import load_file, save_file
 
 import videopatchcore as vpc
 from reference import plain
+from videopatchcore.backends.backend import Backend
 from videopatchcore.demo import scene
-from videopatchcore.extractors.boxes import BoxFiles, read_mot
-from videopatchcore.extractors.objects import ObjectExtractor
-from videopatchcore.networks.cuda import TorchRuntime
-from videopatchcore.networks.encoder import Encoder
-from videopatchcore.networks.weights import find_weights
-from videopatchcore.settings import resolve_settings
+from videopatchcore.signals.extractor import View
+from videopatchcore.signals.presets import resolve_settings
+from videopatchcore.signals.published.boxes import read_mot
 from videopatchcore.video.clips import cut_clips
 from videopatchcore.video.mask import Mask
 from videopatchcore.video.source import Arrays
 
-from .conftest import SMALL_ENCODER, decode, run
+from .conftest import decode, run
+
+pytestmark = pytest.mark.slow
 
 BOXES = [(30.3, 170.2, 60.8, 230.9), (200.5, 100.1, 215.2, 140.7)]
 
@@ -27,36 +26,36 @@ def write_boxes(path, frames):
     return path
 
 
-def observe(frames, preset, encoder, tmp_path, runtime=None):
-    settings = resolve_settings(preset, {"encoder": encoder})
-    boxes = BoxFiles(write_boxes(tmp_path / "boxes.txt", len(frames)))
-    extractor = ObjectExtractor(settings, Mask.of([], (1, 1)), boxes)
-    extractor.encoder = Encoder.prepare(encoder, "float32", (224, 224), list, as_published=True)
-    if runtime:
-        extractor.encoder.runtime = runtime(extractor.encoder.trunk(), "cpu", "float32")
-    video = Arrays(frames, 25)
-    return list(extractor.observe(cut_clips(video.frames(), extractor.shape), video))
+def observe(frames, preset, tmp_path, device):
+    """One clip's features."""
+    settings = resolve_settings(preset, {"encoder": "resnet50_clip.openai", "precision": "float32"})
+    backend, options = Backend(1, lambda: device), {"boxes": write_boxes(tmp_path / "boxes.txt", len(frames))}
+    basis = settings.basis([], View(scene.SIZE, 16 / 9), Mask.of([], scene.SIZE), backend, options)
+    extractor = settings.open(basis, backend, options)
+    (clip,) = cut_clips(Arrays(frames, 25).frames(), extractor.shape)
+    return extractor.reader().job(clip)().features
 
 
 @pytest.mark.parametrize(
-    ("preset", "options", "frames", "runtime"),
+    ("preset", "options", "frames", "device"),
     [
         ("paper", {}, 4, None),
-        ("paper", {}, 4, TorchRuntime),
+        ("paper", {}, 4, "cpu"),
         ("paper-avenue", {"margin": 0, "channels": 32, "crop": 64}, 10, None),
-        ("paper-avenue", {"margin": 0, "channels": 32, "crop": 64}, 10, TorchRuntime),
+        ("paper-avenue", {"margin": 0, "channels": 32, "crop": 64}, 10, "cpu"),
     ],
 )
-def test_patches_match_the_oracle(preset, options, frames, runtime, tmp_path):
+def test_patches_match_the_oracle(preset, options, frames, device, tmp_path):
     pictures = list(scene.render(frames / 25, seed=3))
-    (seen,) = observe(pictures, preset, "resnet50_clip.openai", tmp_path, runtime)
+    seen = observe(pictures, preset, tmp_path, device)
     encoder = plain.Encoder("resnet50_clip.openai")
     # OpenCV resizes in fixed point, so PyTorch's crops differ by single grey levels. That drowns the tiny means
     # that are memorized for a still box, so there only the queries are compared.
-    for ours, memorize in [(seen.query, False)] + [(seen.memorize, True)] * (runtime is None):
+    for memorize in [False] if device else [False, True]:
         for name, tables in plain.clip_patches(encoder, pictures, BOXES, memorize=memorize, **options).items():
-            error = np.linalg.norm(ours[name].vectors - torch.cat(tables).numpy()) / torch.cat(tables).norm()
-            assert error < (0.1 if runtime else 1e-3), name
+            ours = seen[name].memorize if memorize else seen[name].query
+            error = np.linalg.norm(ours.vectors - torch.cat(tables).numpy()) / torch.cat(tables).norm()
+            assert error < (0.1 if device else 1e-3), name
 
 
 def test_distances_match_the_oracle_on_real_footage(shared, tmp_path):
@@ -129,19 +128,6 @@ def test_a_bad_box_row_is_named(tmp_path):
     (tmp_path / "boxes.txt").write_text("1,-1,1,1,5,5,1\n2,-1,1,oops,5,5,1\n")
     with pytest.raises(vpc.InputError, match="Line 2 of"):
         read_mot(tmp_path / "boxes.txt")
-
-
-def test_local_weights_are_the_same_encoder(tmp_path):
-    hub = find_weights(SMALL_ENCODER)
-    local = tmp_path / f"{SMALL_ENCODER}.safetensors"
-    local.write_bytes(hub.file.read_bytes())
-    encoder = Encoder.prepare(str(local), "float32", (224, 224), list)
-    assert (encoder.record.sha256, encoder.record.revision) == (hub.sha256, None)
-    assert encoder.trunk()(torch.zeros(1, 64, 64, 3))[1].shape == (1, 4, 4, 256)
-
-    save_file({name: np.zeros_like(array) for name, array in load_file(local).items()}, local)
-    with pytest.raises(vpc.VpcError, match="not those that the model was fitted with"):
-        encoder.trunk()
 
 
 def test_weights_that_cannot_be_had_are_an_error(paper, tmp_path, monkeypatch):

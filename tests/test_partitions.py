@@ -3,10 +3,11 @@ import pytest
 import torch
 
 from reference import plain
-from videopatchcore.extractors import partitions
-from videopatchcore.extractors.objects import square_boxes
-from videopatchcore.memory.bank import Bank
-from videopatchcore.memory.coreset import greedy_coreset
+from videopatchcore.backends.coreset import greedy_coreset
+from videopatchcore.signals.published import partitions
+from videopatchcore.signals.published.objects import square_boxes
+
+from .conftest import BACKEND
 
 LIBRARIES = pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy], ids=["numpy", "torch"])
 
@@ -45,10 +46,10 @@ def test_highlevel_patches_match_the_authors(vectors, convert, frames):
 
 def test_coreset_and_distance_match_the_authors(vectors):
     points = vectors["coreset_points"].astype(np.float32)
-    chosen = greedy_coreset(points, 100)
+    chosen = greedy_coreset(points, 100, BACKEND.pool)
     assert chosen.tolist() == vectors["coreset_indices"].tolist()
-    bank = Bank.of(points[chosen], np.zeros((100, 4)), 1, 0)
-    close(bank.farthest(vectors["query_patches"].astype(np.float32))[1], vectors["query_distance"])
+    rows = BACKEND.rows(points[chosen])
+    close(rows.farthest(vectors["query_patches"].astype(np.float32), None)[1], vectors["query_distance"])
 
 
 @LIBRARIES

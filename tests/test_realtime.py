@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 import videopatchcore as vpc
+from videopatchcore.backends.runtime import OnnxRuntime
 from videopatchcore.demo import scene
-from videopatchcore.extractors.motion import speeds
-from videopatchcore.networks.runtime import OnnxRuntime
+from videopatchcore.signals.tracking import Tracker
 
-from .conftest import SMALL_ENCODER, decode, encode
+from .conftest import QUICK, decode, encode, ffmpeg
 
 
 def test_the_demo_finds_the_van_and_the_runner(results):
@@ -27,6 +27,7 @@ def test_unseen_normal_footage_raises_nothing(model):
 
 
 @pytest.mark.parametrize(("fps", "scale"), [(12, 1), (25, 3)])
+@pytest.mark.slow
 def test_another_rate_or_size_gives_the_same_events(model, results, fps, scale):
     pictures = scene.render(scene.INCIDENTS_S, seed=2, incidents=True, fps=fps)
     events = model.score((cv2.resize(p, None, fx=scale, fy=scale) for p in pictures), fps=fps).events
@@ -36,15 +37,29 @@ def test_another_rate_or_size_gives_the_same_events(model, results, fps, scale):
         assert event.box[3] / scale == pytest.approx(expected.box[3], abs=40)
 
 
+@pytest.mark.slow
 def test_a_score_depends_only_on_nearby_frames(model, results, incidents):
     start = model.score(decode(incidents)[:200], fps=25).scores[0].score
     whole = model.score(decode(incidents)[:400], fps=25).scores[0].score
     np.testing.assert_allclose(start[: 200 - 18], whole[: 200 - 18], atol=1e-9)
 
 
-def test_another_aspect_ratio_is_refused(model):
-    with pytest.raises(vpc.InputError, match=r"is 320 x 240 .* is 480 x 270"):
-        model.score([np.zeros((240, 320, 3), np.uint8)], fps=25)
+def test_a_squeezed_picture_is_the_same_view(model, van):
+    squeezed = model.score((cv2.resize(picture, (352, 288)) for picture in decode(van)), fps=25)
+    (event,), (expected,) = squeezed.events, model.score(van).events
+    assert (event.cause, event.start_s) == (expected.cause, pytest.approx(expected.start_s, abs=0.3))
+
+
+@pytest.mark.slow
+def test_a_fit_tells_cameras_apart_by_their_views_and_not_by_their_shapes(quick, tmp_path):
+    ffmpeg("-i", quick / "normal.mp4", "-vf", "hflip,vflip,scale=352:288,setsar=1", tmp_path / "other.mp4")
+    ffmpeg("-i", quick / "normal.mp4", "-t", 3, "-vf", "setsar=2", tmp_path / "wrong-tag.mp4")
+    model = vpc.fit([quick / "normal.mp4", tmp_path], **QUICK)
+    assert [source.video for source in model.state.sources] == [
+        str(quick / "normal.mp4"),
+        f"{tmp_path}/wrong-tag.mp4",
+    ]
+    assert ["other.mp4 has another shape" in failure.reason for failure in model.failed] == [True]
 
 
 def test_sensitivity_moves_the_events_and_not_the_scores(model, van):
@@ -70,11 +85,12 @@ def test_speed_is_measured_in_frame_sizes_a_second(pixels_a_frame):
     pictures = np.full((5, 256, 256), 128, np.uint8)
     for step, picture in enumerate(pictures):
         picture[100:140, 50 + step * pixels_a_frame : 90 + step * pixels_a_frame] = texture
-    field = speeds(list(pictures), np.arange(5) / 15)
+    field = Tracker().speeds(list(pictures), np.arange(5) / 15)
     assert np.median(field[field > 0]) == pytest.approx(pixels_a_frame * 15 / 256, rel=0.05)
     assert not field[:20].any()
 
 
+@pytest.mark.slow
 def test_ignored_regions_raise_nothing_and_a_mask_equals_its_rectangle(demo, incidents, tmp_path):
     mask = np.zeros((540, 960), np.uint8)
     mask[360:, :400] = 255
@@ -100,13 +116,15 @@ def test_too_little_footage_is_refused(van):
         vpc.fit([van, van])
 
 
+@pytest.mark.slow
 def test_an_incident_in_the_normal_footage_heads_the_list(demo, van):
     worst = vpc.fit([demo / "demo-normal.mp4", van]).info()["least_normal"][0]
     assert worst["video"] == str(van) and worst["time_s"] > 2.5
 
 
+@pytest.mark.slow
 def test_the_memories_stay_within_their_budget(demo):
-    model = vpc.fit(demo / "demo-normal.mp4", memory_rows=100, encoder=SMALL_ENCODER, precision="float32")
+    model = vpc.fit(demo / "demo-normal.mp4", memory_rows=100, cells=96, precision="float32")
     assert [rows for rows, _ in model.info()["memories"].values()][:3] == [100, 100, 100]
 
 

@@ -1,27 +1,34 @@
 import csv
+import os
 import shlex
 import shutil
+import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
-from videopatchcore.outputs.folder import Job, score_to_folder
-from videopatchcore.outputs.report.page import MEDIA, write_page
-from videopatchcore.outputs.summary import Summary
+from videopatchcore.engine.event import Times
+from videopatchcore.results.folder import MEDIA
+from videopatchcore.results.report.page import write_page
+from videopatchcore.results.run import Output, write_results
+from videopatchcore.results.summary import Summary
 
 from .conftest import encode, events_in, run
+
+sync_api = pytest.importorskip("playwright.sync_api")
+expect = sync_api.expect
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
+    with sync_api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
 
 
@@ -97,9 +104,10 @@ def test_odd_names_stay_text_and_the_learn_command_works(browser, demo, van, tmp
         expect(page.locator("#events small:first-of-type")).to_have_text(names)
         page.locator("#events a").nth(1).click()
         expect(page.locator("#where")).to_contain_text(names[1])
-        command = shlex.split(page.locator("#learn").text_content())
-    assert command[:4] == ["vpc", "learn", str(tmp_path / "my model.vpc"), str(tmp_path / names[1])]
-    run(*command[1:])
+        command = page.locator("#learn").text_content()
+    assert shlex.join(["learn", str(tmp_path / "my model.vpc"), str(tmp_path / names[1])]) in command
+    # In a shell in which no environment is active.
+    subprocess.run(command, shell=True, check=True, env=os.environ | {"PATH": "/nowhere"})
     assert vpc.load(tmp_path / "my model.vpc").score(van).events == []
 
 
@@ -115,8 +123,8 @@ def test_replaced_normal_footage_is_not_shown_as_evidence(model, van, tmp_path):
 
 
 def test_events_beyond_the_illustrated_ones_are_listed_and_say_so(browser, demo, incidents, tmp_path, monkeypatch):
-    monkeypatch.setattr("videopatchcore.outputs.folder.MOST_ILLUSTRATED", 1)
-    score_to_folder(Job(demo / "demo.vpc", [str(incidents)], tmp_path))
+    monkeypatch.setattr("videopatchcore.results.run.MOST_ILLUSTRATED", 1)
+    write_results(vpc.load(demo / "demo.vpc").plan(incidents), Output(tmp_path, demo / "demo.vpc"))
     assert [path.name for path in (tmp_path / MEDIA).glob("*.mp4")] == ["1.mp4"]
     with opened(browser, tmp_path) as page:
         page.locator("#events a").nth(1).click()
@@ -132,9 +140,10 @@ def test_ten_hours_and_a_thousand_events(browser, model, results, tmp_path):
         summary.add(vpc.Scores("night.mp4", frames, frames / 25, score, dict.fromkeys(names, score), {}))
     for number in range(1000):
         times = {"start_s": 36.0 * number, "end_s": 36.0 * number + 3, "peak_s": 36.0 * number}
+        times["times"] = Times(times["start_s"], times["peak_s"], times["end_s"])
         summary.add(replace(results.events[0], video="night.mp4", peak_score=9 if number == 500 else 2, **times))
     (tmp_path / MEDIA).mkdir()
-    write_page(tmp_path, summary, model.state, 1, lambda *stretch: "vpc learn")
+    write_page(tmp_path, summary, model.state, 1, lambda event: "vpc learn")
     assert (tmp_path / "report.html").stat().st_size < 10e6
     with opened(browser, tmp_path) as page:
         page.locator("#events a").last.click()

@@ -1,5 +1,6 @@
 """Ordinary files, at the one place where video enters."""
 
+import os
 import shutil
 
 import av
@@ -209,3 +210,48 @@ def test_seeking_finds_the_frames_that_reading_does(calm):
     found = list(video.frames([(0.2, 0.3), (17.5, 17.6), (29.9, 99)]))
     assert [frame.index for frame in found] == [5, 6, 7, 438, 439, 748, 749]
     assert all((frame.rgb((32, 18)) == everything[frame.index]).all() for frame in found)
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("flips", [{"hflip": True}, {"vflip": True}])
+def test_a_mirroring_flag_is_applied_as_ffmpeg_shows_it(turns, flips, tmp_path):
+    plain = encode(tmp_path / "plain.mp4", scene.render(0.1, seed=1))
+    with av.open(plain) as source, av.open(tmp_path / "flagged.mp4", "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        stream.set_display_rotation(90 * turns, **flips)
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                target.mux(packet)
+    # PyAV's flags mean: turn anticlockwise, and then mirror.
+    expected = np.flip(np.rot90(decode(plain)[0], turns), 1 if "hflip" in flips else 0)
+    shown = next(VideoFile(str(tmp_path / "flagged.mp4"), 25).frames()).rgb()
+    assert np.abs(shown.astype(int) - expected).mean() < 2
+
+
+def test_a_raw_stream_runs_at_the_rate_that_it_states(model, tmp_path):
+    raw = encode(tmp_path / "a.h264", scene.render(6, seed=5, fps=10), fps=10)
+    results = model.score(raw)
+    assert results.events == [] and results.scores[0].time_s[-1] == pytest.approx(5.9)
+    assert model.score(raw, fps=20).scores[0].time_s[-1] == pytest.approx(2.95)
+
+
+def test_a_playlist_is_read_if_it_ends_and_refused_if_not(model, van, clean, tmp_path):
+    ffmpeg("-i", van, "-c", "copy", "-hls_time", 1, "-hls_list_size", 0, playlist := tmp_path / "a.m3u8")
+    assert_like(clean, model.score(playlist))
+    playlist.write_text(playlist.read_text().replace("#EXT-X-ENDLIST", ""))
+    (tmp_path / "master.m3u8").write_text("#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1000\na.m3u8\n")
+    for name in ("a.m3u8", "master.m3u8"):
+        with pytest.raises(vpc.InputError, match="a playlist without an end"):
+            model.score(tmp_path / name)
+
+
+def test_a_pipe_is_refused_and_not_waited_for(model, tmp_path):
+    os.mkfifo(tmp_path / "a.mp4")
+    with pytest.raises(vpc.InputError, match="is a pipe"):
+        model.score(tmp_path)
+
+
+def test_a_title_that_is_not_utf_8(model, van, clean, tmp_path):
+    ffmpeg("-i", van, "-c", "copy", "-metadata", "title=caf\udce9", tmp_path / "a.mkv")
+    assert_like(clean, model.score(tmp_path / "a.mkv"))

@@ -11,9 +11,9 @@ import pytest
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
-from videopatchcore.networks.detectors import load_detector
+from videopatchcore.signals.published.detectors import load_detector
 
-from .conftest import SMALL_ENCODER, decode, encode, run
+from .conftest import BACKEND, SMALL_ENCODER, decode, encode, run
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -27,6 +27,7 @@ def test_all_black_normal_footage_is_refused():
         vpc.fit(np.zeros((60, 90, 160, 3), np.uint8), fps=5)
 
 
+@pytest.mark.slow
 def test_all_black_normal_footage_gives_a_paper_model_finite_scores(paper, tmp_path):
     black = encode(tmp_path / "normal.mp4", np.zeros((50, 270, 480, 3), np.uint8), fps=5)
     model = vpc.fit(black, preset="paper", encoder=SMALL_ENCODER, boxes=paper)
@@ -56,6 +57,7 @@ def test_an_empty_name_is_not_the_current_folder(model):
         model.learn("")
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_earlier_results_stay(demo, van, incidents, small_disk, tmp_path, monkeypatch):
     run("score", demo / "demo.vpc", van, "-o", small_disk, "--no-report")
     earlier = (small_disk / "scores.csv").read_bytes()
@@ -104,10 +106,11 @@ def test_an_unwritable_output_is_reported_before_the_work(demo, van):
         assert run(*command, status=1).stderr.startswith("vpc: Cannot write")
 
 
+@pytest.mark.slow
 def test_with_the_weights_cached_no_connection_is_opened(demo, paper, tmp_path):
     if not shutil.which("strace"):
         pytest.skip("needs strace on PATH")
-    load_detector("facebook/detr-resnet-50", ["person"], 0.5)
+    load_detector("facebook/detr-resnet-50", ["person"], 0.5, BACKEND)
     short = encode(tmp_path / "short.mp4", scene.render(0.16, seed=1))
     for command in (["demo"], ["score", paper / "paper.vpc", short]):
         tracer = [

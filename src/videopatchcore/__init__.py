@@ -7,12 +7,18 @@ from .errors import InputError, UsageError, VpcError
 from .version import __version__
 
 if TYPE_CHECKING:
-    from .evaluation.evaluate import evaluate
-    from .model.api import Model, fit, load
-    from .model.results import Event, Results, Scores
+    from .api.fit import fit
+    from .api.model import Model, load
+    from .engine.detector import Detector
+    from .engine.event import Event, EventStart
+    from .engine.results import Results
+    from .engine.scores import Scores
+    from .research.evaluate import evaluate
 
 __all__ = [
+    "Detector",
     "Event",
+    "EventStart",
     "InputError",
     "Model",
     "Results",
@@ -27,9 +33,15 @@ __all__ = [
 
 # Imported on first use, so that `vpc --help` does not wait for the runtimes.
 _HOMES = {
-    "evaluate": ".evaluation.evaluate",
-    **dict.fromkeys(["Model", "fit", "load"], ".model.api"),
-    **dict.fromkeys(["Event", "Results", "Scores"], ".model.results"),
+    "Detector": ".engine.detector",
+    "Event": ".engine.event",
+    "EventStart": ".engine.event",
+    "Model": ".api.model",
+    "Results": ".engine.results",
+    "Scores": ".engine.scores",
+    "evaluate": ".research.evaluate",
+    "fit": ".api.fit",
+    "load": ".api.model",
 }
 
 

@@ -1,14 +1,19 @@
 """Where files go, and how they get there whole."""
 
 import os
+import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import platformdirs
 
 from .errors import VpcError
+
+
+def in_the_way(path: Path) -> VpcError:
+    return VpcError(f"{path} is in the way, and is not from an earlier run: choose another folder.")
 
 
 def cache_folder() -> Path:
@@ -65,3 +70,21 @@ def write_text(path: Path, text: str) -> None:
 
 def _draft_of(path: Path) -> Path:
     return path.with_name(f".vpc-{secrets.token_hex(6)}.part")
+
+
+def starts_with(path: Path, pattern: bytes) -> bool:
+    """Whether the start of a file matches a regular expression. That is how our own files are known."""
+    try:
+        with path.open("rb") as file:
+            return bool(re.match(pattern, file.read(2048)))
+    except OSError:
+        return False
+
+
+def check_outputs(folder: Path, witness: str, pattern: bytes, others: Sequence[str]) -> None:
+    """Files may be replaced only if `witness` is among them, and starts as we write it."""
+    check_writable(folder / witness)
+    if not starts_with(folder / witness, pattern):
+        for path in (folder / name for name in (witness, *others)):
+            if path.exists():
+                raise in_the_way(path)

@@ -26,11 +26,15 @@ def watch(
     cooldown: Annotated[float | None, Option(metavar="SECONDS", help="Between deliveries. Default: 30.")] = None,
     status: Annotated[float | None, Option(metavar="SECONDS", help="Between status lines. Default: 60.")] = None,
     fps: options.Fps = None,
+    timezone: options.Timezone = None,
+    clock: options.Clock = None,
+    join: options.Join = False,
 ) -> None:
     """Watch live cameras, and print a JSON line for each thing that happens."""
+    from ..api.model import load
+    from ..backends.backend import default_backend
     from ..live.config import read_config
-    from ..live.watching import Watch
-    from ..model.api import load
+    from ..live.watch import Watch
 
     given = {
         "sensitivity": sensitivity,
@@ -41,11 +45,17 @@ def watch(
         "cooldown_s": cooldown,
         "status_s": status,
         "fps": fps,
+        "timezone": timezone,
+        "clock": clock,
+        "join": join or None,
     }
     given = {name: value for name, value in given.items() if value is not None}
     if (model.suffix.lower() == ".toml") == bool(sources):
         raise UsageError("Give either a model and its sources, or a .toml file alone.")
-    running = load(model).watch(sources, **given) if sources else Watch.of_config(read_config(model, given))
+    if sources:
+        running = load(model).watch(sources, **given)
+    else:
+        running = Watch.of_config(read_config(model, given), default_backend())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: running.stop())
     for item in running:

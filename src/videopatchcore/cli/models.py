@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ..outputs.wording import clock, command_line, duration
+from ..results.wording import duration, position, stretch, vpc_command
 from . import options
 
 
@@ -23,6 +23,9 @@ def fit(
     record: Annotated[
         str | None, Option("--duration", metavar="SECONDS", help="Record a stream for this long; also as M:SS.")
     ] = None,
+    timezone: options.Timezone = None,
+    clock: options.Clock = None,
+    join: options.Join = False,
     precision: options.Precision = None,
     overrides: options.Overrides = None,
     detector: options.Detector = None,
@@ -32,18 +35,21 @@ def fit(
     ray: options.Ray = None,
 ) -> None:
     """Memorize a camera's normal footage."""
-    from ..model import api
+    from ..api.fit import fit
 
     settings = options.settings_from(
         preset, overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
     )
-    model = api.fit(
+    model = fit(
         normal,
         output=output,
         preset=preset,
         fps=fps,
         duration_s=None if record is None else options.seconds_in(record),
         ignore=ignore or (),
+        timezone=timezone,
+        clock=clock,
+        join=join,
         boxes=boxes,
         save_boxes=save_boxes,
         ray=ray,
@@ -51,6 +57,8 @@ def fit(
         **settings,
     )
     print(f"Wrote {output}.", *describe_footage(model.info()), sep="\n")
+    for source in model.state.lessons:
+        print(f"Learned again, as lesson {source.id}: {stretch(source.start_s, source.end_s)} of {source.video}")
     if model.failed:
         raise Exit(1)
 
@@ -64,15 +72,15 @@ def learn(
     boxes: options.Boxes = None,
 ) -> None:
     """Teach a model that this footage is normal too."""
-    from ..model import api
+    from ..api.model import load
 
     start_s, end_s = options.seconds_in(start), math.inf if end is None else options.seconds_in(end)
-    loaded = api.load(model)
+    loaded = load(model)
     count = len(loaded.learn(videos, start_s=start_s, end_s=end_s, fps=fps, boxes=boxes, progress=True))
     loaded.save(model)
     for source in loaded.state.sources[-count:]:
-        undo = command_line("vpc", "forget", model, str(source.id))
-        print(f"Learned {clock(source.start_s)} to {clock(source.end_s)} of {source.video}. To undo: {undo}")
+        undo = vpc_command("forget", model, str(source.id))
+        print(f"Learned {stretch(source.start_s, source.end_s)} of {source.video}. To undo: {undo}")
 
 
 def forget(
@@ -80,9 +88,9 @@ def forget(
     sources: Annotated[list[int], Argument(metavar="SOURCE...", help="Numbers from `vpc info`.")],
 ) -> None:
     """Take back what `vpc learn` added."""
-    from ..model import api
+    from ..api.model import load
 
-    loaded = api.load(model)
+    loaded = load(model)
     loaded.forget(*sources)
     loaded.save(model)
     print(f"Forgot {', '.join(map(str, sources))}.")
@@ -90,9 +98,9 @@ def forget(
 
 def info(model: options.ModelFile, as_json: options.AsJson = False) -> None:
     """Describe a model: its settings, its memories and the footage behind them."""
-    from ..model import api
+    from ..api.model import load
 
-    about = api.load(model).info()
+    about = load(model).info()
     if as_json:
         print(json.dumps(about, indent=1))
         return
@@ -109,8 +117,8 @@ def info(model: options.ModelFile, as_json: options.AsJson = False) -> None:
     print("Settings ", " ".join(f"{name}={_plain(value)}" for name, value in about["settings"].items()))
     print(*describe_footage(about), "Sources:", sep="\n")
     for source in about["sources"]:
-        stretch = f"{clock(source['start_s'])} to {clock(source['end_s'])}"
-        print(f"  {source['id']:>3}  {source['kind']:<7}  {stretch}  {source['video']}")
+        times = stretch(source["start_s"], source["end_s"])
+        print(f"  {source['id']:>3}  {source['kind']:<7}  {times}  {source['video']}")
 
 
 def describe_footage(about: dict[str, Any]) -> list[str]:
@@ -123,7 +131,7 @@ def describe_footage(about: dict[str, Any]) -> list[str]:
         f"false alarms are fewer than {about['false_alarms_per_hour_at_most']:,.0f} an hour.",
         "Least normal moments (1 is the threshold). If one is an incident, cut it out and fit again:",
         *(
-            f"  {moment['score']:5.2f}  {moment['cause']:<10}  {clock(moment['time_s'])}  {moment['video']}"
+            f"  {moment['score']:5.2f}  {moment['cause']:<10}  {position(moment['time_s'])}  {moment['video']}"
             for moment in about["least_normal"]
         ),
     ]

@@ -38,6 +38,18 @@ Sensitivity = Annotated[
 Ray = Annotated[
     str | None, Option(metavar="[ADDRESS]", help="Share the videos out on a Ray cluster, or on a local one.")
 ]
+Timezone = Annotated[
+    str | None,
+    Option(metavar="ZONE", help="Of times that name none, such as Europe/Berlin. Default: this machine's."),
+]
+Clock = Annotated[
+    str | None,
+    Option(
+        metavar="PATTERN|START",
+        help="Where recordings' times come from: a pattern such as '%d-%m-%Y_%H%M%S', a start, metadata or none.",
+    ),
+]
+Join = Annotated[bool, Option("--join", help="Take each folder's videos without a clock as consecutive.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -58,7 +70,7 @@ def seconds_in(text: str) -> float:
 
 
 def settings_from(preset: str, overrides: list[str] | None, **named: str | None) -> dict[str, Any]:
-    from ..settings import resolve_settings
+    from ..signals.presets import resolve_settings
 
     settings = {name: value for name, value in named.items() if value is not None}
     for override in overrides or []:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from ..outputs.wording import CAUSES, clock
+from ..results.wording import stretch, when
 from . import options
 
 if TYPE_CHECKING:
-    from ..outputs.folder import Job
+    from ..engine.scan import Scan
+    from ..results.run import Output
 
 LISTED = 10
 
@@ -19,18 +20,18 @@ Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folde
 
 def demo(output: Folder = Path("vpc-demo")) -> None:
     """Draw a small scene, memorize it, and find the two incidents in another recording of it."""
+    from ..api.fit import fit
     from ..demo import scene
-    from ..model import api
-    from ..outputs.folder import Job
-    from ..storage import check_writable
+    from ..results.folder import claim
+    from ..results.run import Output
 
-    normal, incidents, model = (output / f"demo{name}" for name in ("-normal.mp4", "-incidents.mp4", ".vpc"))
-    check_writable(model)
+    normal, incidents, path = (output / f"demo{name}" for name in ("-normal.mp4", "-incidents.mp4", ".vpc"))
+    claim(output, [], report=True, annotate=False)
     print("Drawing a square where people stroll. Later a van drives in, and someone runs.", file=sys.stderr)
     scene.write_scene(normal, scene.NORMAL_S, seed=1)
     scene.write_scene(incidents, scene.INCIDENTS_S, seed=2, incidents=True)
-    api.fit(normal, progress=True).save(model)
-    _run(Job(model, [str(incidents)], output))
+    model = fit(normal, output=path, progress=True)
+    _run(model.plan(incidents, progress=True), Output(output, path))
 
 
 def score(
@@ -42,35 +43,64 @@ def score(
     annotate: Annotated[
         bool, Option("--annotate", help="Write a copy of each video with its events marked.")
     ] = False,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Skip what is earlier, such as 2027-01-02T01:30.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Skip what is later.")] = None,
+    timezone: options.Timezone = None,
+    clock: options.Clock = None,
+    join: options.Join = False,
     fps: options.Fps = None,
     boxes: options.Boxes = None,
     save_boxes: options.SaveBoxes = None,
     ray: options.Ray = None,
 ) -> None:
     """Score every frame, and report the events."""
-    from ..outputs.folder import Job
+    from ..api.model import load
+    from ..engine.detector import threshold_for
+    from ..results.run import Output
 
-    _run(Job(model, videos, output, sensitivity, fps, boxes, save_boxes, report, annotate, ray))
+    threshold_for(sensitivity)
+    scan = load(model).plan(
+        videos,
+        fps=fps,
+        sensitivity=sensitivity,
+        since=since,
+        until=until,
+        timezone=timezone,
+        clock=clock,
+        join=join,
+        boxes=boxes,
+        save_boxes=save_boxes,
+        ray=ray,
+        progress=True,
+    )
+    learn_options: list[str | Path] = ["--fps", str(fps)] if fps else []
+    if saved := boxes or save_boxes:
+        learn_options += ["--boxes", saved]
+    _run(scan, Output(output, model, report, annotate, learn_options))
 
 
-def _run(job: "Job") -> None:
-    from ..outputs.folder import score_to_folder
+def _run(scan: "Scan", output: "Output") -> None:
+    from ..results.run import write_results
 
-    summary = score_to_folder(job)
+    summary, set_aside = write_results(scan, output)
     for gap in summary.unseen[:LISTED]:
-        when = f"{clock(gap.start_s)} to {clock(gap.end_s)}"
-        print(f"vpc: {gap.video}: {when} was not seen ({gap.reason}).", file=sys.stderr)
+        unseen = stretch(gap.start_s, gap.end_s, gap.start, gap.end)
+        print(f"vpc: {gap.video}: {unseen} was not seen ({gap.reason}).", file=sys.stderr)
     if len(summary.unseen) > LISTED:
         print(f"vpc: events.json lists all {len(summary.unseen)} stretches that were not seen.", file=sys.stderr)
     for failure in summary.failed:
         print(f"vpc: {failure.reason}", file=sys.stderr)
     if summary.frames:
-        count = len(summary.events)
+        count, headlines = len(summary.events), {s.name: s.headline for s in scan.scorer.state.signals}
         highest = f" The {LISTED} highest:" if count > LISTED else ""
         print(f"{count or 'No'} event{'s' * (count != 1)} in {summary.frames:,} frames.{highest}")
         for event in summary.ranked()[:LISTED]:
-            when = f"{clock(event.start_s)} to {clock(event.end_s)}"
-            print(f"  {event.peak_score:5.2f}  {CAUSES[event.cause][0]:<17}  {when}  {event.video}")
-        print(f"Open {job.folder / 'report.html'}" if job.report else f"The results are in {job.folder}")
-    if summary.failed:
+            print(f"  {event.peak_score:5.2f}  {headlines[event.cause]:<17}  {when(event)}  {event.video}")
+        print(f"Open {output.folder / 'report.html'}" if output.report else f"The results are in {output.folder}")
+    else:
+        moved = f" The earlier results are now in {set_aside}." if set_aside else ""
+        print(f"vpc: Nothing could be scored.{moved}", file=sys.stderr)
+    if summary.failed or not summary.frames:
         raise Exit(1)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..outputs.wording import duration
+from ..results.wording import duration
 from . import options
 
 DatasetFolder = Annotated[
@@ -31,6 +31,9 @@ def evaluate(
     ] = None,
     encoder: options.Encoder = None,
     ignore: options.Ignore = None,
+    timezone: options.Timezone = None,
+    clock: options.Clock = None,
+    join: options.Join = False,
     fps: options.Fps = None,
     precision: options.Precision = None,
     overrides: options.Overrides = None,
@@ -41,14 +44,14 @@ def evaluate(
     ray: options.Ray = None,
 ) -> None:
     """Fit on a data set's training videos, and measure on its test videos."""
-    from ..evaluation.evaluate import PROTOCOLS, evaluate
-    from ..storage import check_writable, write_text
+    from ..research.evaluate import PROTOCOLS, evaluate
+    from ..storage import check_outputs, write_text
 
     settings = options.settings_from(
         preset, overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
     )
     if output:
-        check_writable(output / "metrics.json")
+        check_outputs(output, "metrics.json", rb'\{\s*"dataset"', ["roc.png", "scores.png"])
     evaluation = evaluate(
         dataset,
         preset=preset,
@@ -56,6 +59,9 @@ def evaluate(
         labels=labels,
         fps=fps,
         ignore=ignore or (),
+        timezone=timezone,
+        clock=clock,
+        join=join,
         boxes=boxes,
         save_boxes=save_boxes,
         ray=ray,
@@ -65,7 +71,7 @@ def evaluate(
     document = json.dumps(evaluation.metrics, indent=1)
     print(document if as_json else _table(evaluation.metrics, PROTOCOLS[protocol]))
     if output:
-        from ..evaluation.plots import plot_roc, plot_scores
+        from ..research.plots import plot_roc, plot_scores
 
         write_text(output / "metrics.json", document)
         plot_roc(evaluation, output / "roc.png")
@@ -88,15 +94,15 @@ def study(
     boxes: options.Boxes = None,
 ) -> None:
     """Repeat the paper's ablation studies. An interrupted run resumes."""
-    from ..evaluation.datasets import open_dataset
-    from ..evaluation.studies.run import run_studies
-    from ..extractors.boxes import BoxFiles
+    from ..api.model import given
+    from ..research.datasets import open_dataset
+    from ..research.studies.run import run_studies
 
     settings = options.settings_from(
         preset, overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
     )
     data = open_dataset(dataset, labels, fps)
-    print(run_studies(data, output, preset, settings, BoxFiles.of(boxes, None), every, curves or ()))
+    print(run_studies(data, output, preset, settings, given(boxes=boxes), every, curves or ()))
 
 
 def _table(metrics: dict[str, Any], protocol: str) -> str:

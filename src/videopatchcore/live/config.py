@@ -25,6 +25,9 @@ class CameraConfig(_Strict):
 class Options(_Strict):
     sensitivity: float = 1.0
     fps: float | None = None
+    timezone: str | None = None
+    clock: str | None = None
+    join: bool = False
     webhook: str | None = Field(None, repr=False)
     mqtt: str | None = Field(None, repr=False)
     recordings: Path | None = None

@@ -58,9 +58,7 @@ class Courier:
                         break
 
     def _fail(self, reason: str) -> None:
-        self._report(
-            message("error", time.time(), reason=f"A message for {self._name} was not delivered: {reason}.")
-        )
+        self._report(message("error", reason=f"A message for {self._name} was not delivered: {reason}."))
 
 
 def webhook(text: str) -> tuple[str, Send]:

@@ -1,18 +1,16 @@
 """The lines that watching gives."""
 
 import re
-from datetime import datetime
+import time
 from typing import Any
+
+from ..video.segment import timestamp
 
 Message = dict[str, Any]
 
 
-def message(kind: str, at: float, **fields: Any) -> Message:
-    return {"type": kind, "time": timestamp(at), **fields}
-
-
-def timestamp(at: float) -> str:
-    return datetime.fromtimestamp(at).astimezone().isoformat(timespec="milliseconds")
+def message(kind: str, **fields: Any) -> Message:
+    return {"type": kind, "time": timestamp(time.time()), **fields}
 
 
 def slug(camera: str) -> str:

@@ -1,17 +1,20 @@
 """A snapshot and a clip for each event, in a folder that never outgrows its cap."""
 
+import math
 import re
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..model.results import Event
-from ..outputs.drawing import mark, region_at, shown_size
+from ..engine.event import Event
+from ..results.drawing import mark, region_at, shown_size
 from ..storage import check_writable, replacing
 from ..video.frame import Frame, Size
 from ..video.writing import video_writer
@@ -20,8 +23,10 @@ from .messages import slug
 FPS = 10
 LEAD_IN_S = 3.0
 LONGEST_S = 15.0
-# Scoring runs behind the camera, and the lead-in must still be there when an event is announced.
-BUFFER_S = LEAD_IN_S + 6
+# Pictures are held until their time has been judged. This many are a minute, should scoring ever stall.
+MOST_HELD = 800
+# A clip goes on for this long after its event.
+LEAD_OUT_S = 1.0
 
 _OURS = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[\w-]+\.(jpg|mp4)")
 
@@ -51,51 +56,69 @@ class Folder:
 
 
 class Recorder:
-    """Holds one connection's last few seconds as JPEG pictures."""
+    """Holds the pictures of one connection that an event may yet need, as JPEG. Times are the timeline's."""
 
     def __init__(self, folder: Folder, camera: str) -> None:
         self._folder = folder
         self._camera = camera
-        self._recent: deque[tuple[float, np.ndarray]] = deque()
-        self._clip: list[tuple[float, np.ndarray]] = []
-        self._clip_until_s = -1.0
-        self._size: Size = (1, 1)
+        self._held: deque[_Picture] = deque(maxlen=MOST_HELD)
+        self._clip: list[_Picture] = []
+        self._clip_until_s = -math.inf
+        self._named_at = 0.0
         self._lock = threading.Lock()
 
     def add(self, frame: Frame) -> None:
-        if self._recent and frame.time_s - self._recent[-1][0] < 0.75 / FPS:
+        if self._held and 0 <= frame.at_s - self._held[-1].at_s < 0.75 / FPS:
             return
-        entry = frame.time_s, cv2.imencode(".jpg", frame.rgb(shown_size(frame, 960))[..., ::-1])[1]
+        jpeg = cv2.imencode(".jpg", frame.rgb(shown_size(frame, 960))[..., ::-1])[1]
         with self._lock:
-            self._size = frame.size
-            self._recent.append(entry)
-            if frame.time_s < self._clip_until_s:
-                self._clip.append(entry)
-            while self._recent[0][0] < frame.time_s - BUFFER_S:
-                self._recent.popleft()
+            self._held.append(picture := _Picture(frame.at_s, frame.size, jpeg))
+            if frame.at_s < self._clip_until_s:
+                self._clip.append(picture)
 
-    def begin(self, event: Event, at: float) -> Callable[[], str]:
-        """Start the clip, and return what stores the snapshot."""
+    def release(self, judged_s: float) -> None:
+        """Reading can be far ahead of judging: recordings are read at full speed, and may skip hours."""
         with self._lock:
-            self._clip = [entry for entry in self._recent if entry[0] >= event.start_s - LEAD_IN_S]
-            self._clip_until_s = event.start_s - LEAD_IN_S + LONGEST_S
-            _, jpeg = min(self._recent, key=lambda entry: abs(entry[0] - event.peak_s))
-        picture = mark(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), event.box / np.tile(self._size, 2))
-        content = cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
+            while len(self._held) > 1 and self._held[1].at_s < judged_s - LEAD_IN_S:
+                self._held.popleft()
+
+    def begin(self, event: Event) -> Callable[[], str]:
+        """Start the clip, and return what stores the snapshot."""
+        from_s = event.times.start_s - LEAD_IN_S
+        with self._lock:
+            self._clip_until_s = from_s + LONGEST_S
+            self._clip = [picture for picture in self._held if from_s <= picture.at_s < self._clip_until_s]
+            peak = min(self._held, key=lambda picture: abs(picture.at_s - event.times.peak_s))
+            self._clip = self._clip or [peak]
+        # The cap deletes by name, so a recording's old clock must not make a new file look like the oldest.
+        at = self._named_at = max(time.time(), self._named_at + 0.002)
+        marked = mark(peak.rgb(), event.box / np.tile(peak.size, 2))
+        content = cv2.imencode(".jpg", marked[..., ::-1])[1].tobytes()
         return lambda: self._folder.store(self._camera, at, ".jpg", lambda path: path.write_bytes(content))
 
-    def finish(self, event: Event, at: float) -> Callable[[], str]:
+    def finish(self, event: Event) -> Callable[[], str]:
         """End the clip, and return what stores it."""
         with self._lock:
-            clip, self._clip, self._clip_until_s = self._clip, [], -1
+            first, *others = self._clip
+            self._clip, self._clip_until_s = [], -math.inf
+        clip, at = [first, *(p for p in others if p.at_s < event.times.end_s + LEAD_OUT_S)], self._named_at
 
         def write_clip(path: Path) -> None:
-            height, width, _ = cv2.imdecode(clip[0][1], cv2.IMREAD_COLOR_RGB).shape
+            height, width, _ = first.rgb().shape
             with video_writer(path, (width, height), FPS) as write:
-                for time_s, jpeg in clip:
-                    picture = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)
-                    if (box := region_at(event, time_s, event.box / np.tile(self._size, 2))) is not None:
-                        mark(picture, box)
-                    write(picture, time_s - clip[0][0])
+                for picture in clip:
+                    pixels = picture.rgb()
+                    if (box := region_at(event, picture.at_s, event.box / np.tile(picture.size, 2))) is not None:
+                        mark(pixels, box)
+                    write(pixels, picture.at_s - first.at_s)
 
         return lambda: self._folder.store(self._camera, at, ".mp4", write_clip)
+
+
+class _Picture(NamedTuple):
+    at_s: float
+    size: Size  # of the frame, which may be larger
+    jpeg: np.ndarray
+
+    def rgb(self) -> np.ndarray:
+        return cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR_RGB)

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from .. import device
-from ..settings import Capacity
-from .bank import WORTH_A_GPU, Bank
-from .coreset import greedy_coreset
+from ..backends.backend import Backend
+from .bank import Bank
+from .capacity import Capacity
 
 # What may wait to be thinned. A video of a published benchmark fits, so that its coreset is the paper's.
 PENDING_BYTES = 64 << 20
 
 
 class BankBuilder:
-    """Takes one video's patches, or the parts that such builders made."""
+    """Takes one batch of videos' patches, or the parts that such builders made."""
 
-    def __init__(self, capacity: Capacity) -> None:
+    def __init__(self, capacity: Capacity, backend: Backend) -> None:
+        self._backend = backend
         self._capacity = capacity
         self._kept: list[Bank] = []
         self._pending: list[Bank] = []
@@ -27,7 +27,7 @@ class BankBuilder:
             self._thin()
 
     def part(self) -> Bank:
-        """One video's contribution, to be given to `merge`."""
+        """One batch's contribution, to be given to `merge`."""
         if self._capacity.rows is None and not self._capacity.over_all:
             self._thin()
         return Bank.join(self._kept + self._pending)
@@ -53,12 +53,4 @@ class BankBuilder:
         else:
             patches, self._kept = Bank.join(self._kept + self._pending), []
         self._pending, self._pending_bytes = [], 0
-        self._kept.append(patches[_coreset(patches.vectors, count)] if len(patches) else patches)
-
-
-def _coreset(points: np.ndarray, count: int) -> np.ndarray:
-    if points.size < WORTH_A_GPU or not (gpu := device.torch_device()):
-        return greedy_coreset(points, count)
-    from .cuda import device_coreset
-
-    return device_coreset(points, count, gpu)
+        self._kept.append(patches[self._backend.coreset(patches.vectors, count)] if len(patches) else patches)

@@ -1,1 +1,1 @@
-"""A fitted model: making it, storing it, scoring with it and correcting it."""
+"""What a fitted model holds, and its file."""

@@ -1,20 +1,21 @@
-"""Everything that a model knows."""
+"""Everything that a model knows. It never changes: a lesson gives a new one."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
-from ..extractors import restore_extractor
-from ..extractors.boxes import BoxFiles
-from ..extractors.camera import CAMERA
-from ..extractors.patches import Extractor
+from ..errors import InputError
 from ..memory.bank import Bank
-from ..networks.encoder import Encoder
-from ..scoring.calibration import Calibration
-from ..scoring.fusion import memory_names
-from ..settings import Settings
-from ..video.mask import Mask
+from ..signals.extractor import Basis
+from ..signals.presets import Preset
+from ..signals.settings import Scoring
+from ..signals.signal import Positive, Signal
+from ..video.inputs import find_videos
+from ..video.source import Video
+from .calibration import Calibration
 
 
 @dataclass(frozen=True)
@@ -24,42 +25,55 @@ class Source:
     id: int
     kind: Literal["fit", "learned"]
     video: str  # as it was named
-    path: str | None  # absolute, to show what normal looked like
+    path: str | None  # absolute, to show what normal looked like and to learn a lesson again
     fingerprint: str
     start_s: float
     end_s: float
-    frames: int
-    fps: float
-    learned_at: str | None = None  # UTC. It tells lessons apart when their ids shift.
-
-
-@dataclass(frozen=True)
-class View:
-    """The picture that the model was fitted on."""
-
-    size: tuple[int, int]
-    aspect: float
+    frames: Annotated[int, Field(gt=0)]
+    fps: Positive
+    learned_at: str | None = None  # UTC
 
 
 @dataclass(frozen=True)
 class State:
+    id: str  # of the fit; lessons leave it as it is
     preset: str
-    settings: Settings
-    view: View
-    encoder: Encoder
-    mask: Mask
-    learned: dict[str, np.ndarray]
-    banks: dict[str, Bank]
-    sources: list[Source]
+    settings: Preset
+    signals: list[Signal]
+    scoring: Scoring
+    basis: Basis
+    banks: dict[str, Bank]  # by signal
     calibration: Calibration
+    sources: list[Source]
+    next_source: int  # ids are never used twice
 
-    def extractor(self, box_files: BoxFiles) -> Extractor:
-        return restore_extractor(self.settings, self.mask, box_files, self.encoder, self.learned)
+    @property
+    def names(self) -> list[str]:
+        return [signal.name for signal in self.signals]
+
+    @property
+    def fps(self) -> float:
+        """The normal footage's frame rate, which footage that states none is assumed to share."""
+        return round(self.sources[0].fps, 3)
+
+    @property
+    def lessons(self) -> list[Source]:
+        return [source for source in self.sources if source.kind == "learned"]
 
     def source(self, id: int) -> Source:
         return next(source for source in self.sources if source.id == id)
 
+    def level(self, signal: Signal, distances: np.ndarray) -> np.ndarray:
+        return signal.level(distances, self.calibration.scales[signal.name])
 
-def bank_names(settings: Settings) -> list[str]:
-    """In the order of every table's columns."""
-    return [*memory_names(settings.fusion), CAMERA]
+
+def footage_of(source: Source) -> Video:
+    """Another recording under the same name must not pass for it."""
+    if source.path is None:
+        raise InputError("it was learned from arrays")
+    if not Path(source.path).exists():
+        raise InputError(f"{source.path} is no longer there")
+    videos, _ = find_videos(source.path, source.fps)
+    if not videos or videos[0].fingerprint() != source.fingerprint:
+        raise InputError(f"{source.path} has changed")
+    return videos[0]

@@ -1,1 +1,1 @@
-"""Where footage enters: files, frame folders and arrays become frames, and frames become clips."""
+"""Where footage enters: files, streams and arrays become timelines of frames, and frames become clips."""

@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 # PyAV 18 fails on a title that is not UTF-8 unless it is told not to. Later versions have no such argument.
-_LENIENT = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 # Options are given before the format is known, so some never apply.
 warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)

@@ -3,14 +3,18 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
-from ..errors import InputError
+from ..errors import InputError, needing_memory
 from .container import open_container
 from .decoding import Decoder
-from .frame import Frame, Gap
+from .frame import Frame
+from .header import Header
+from .segment import Gap
 from .source import EVERYTHING, OnGap, Stretch, Video, fingerprint_files, ignore_gap
 from .writing import video_writer
 
@@ -22,26 +26,37 @@ OPTIONS = {
     "pattern_type": "none",
     # Where two MPEG-TS recordings were joined, the picture may go on under another number.
     "merge_pmt_versions": "1",
+    # A playlist that is still being written is not waited for.
+    "m3u8_hold_counters": "2",
 }
 
 
 class VideoFile:
-    def __init__(self, name: str, fps: float, path: Path | None = None) -> None:
-        """`path` is for a temporary copy of footage that has no place of its own."""
+    def __init__(self, name: str, fps: float, path: Path | None = None, *, force_fps: bool = False) -> None:
+        """`path` is for a temporary copy of footage that has no place of its own. See `Decoder` for the rates."""
         self.name = name
         self._file = path or Path(name)
         self.path = None if path else self._file
         self._fps = fps
+        self._force_fps = force_fps
 
-    def duration_s(self) -> float | None:
+    def header(self) -> Header:
+        return self._header
+
+    @cached_property
+    def _header(self) -> Header:
         with self._open() as decoder:
-            return decoder.duration_s
+            return decoder.header
 
     def stored_frames(self) -> int:
         with self._open() as decoder:
             return decoder.count_packets()
 
     def fingerprint(self) -> str:
+        return self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
         return fingerprint_files([self._file])
 
     def frames(self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap) -> Iterator[Frame]:
@@ -55,8 +70,7 @@ class VideoFile:
             skipped = False
             for start_s, end_s in stretches:
                 if frame and decoder.seekable and start_s - frame.time_s > SEEK_BEYOND_S:
-                    decoder.seek(start_s)
-                    frames = decoder.frames(report)
+                    frames = decoder.frames(report, start_s)
                     frame = next(frames, None)
                 if frame is None:
                     return
@@ -73,15 +87,25 @@ class VideoFile:
 
     @contextmanager
     def _open(self) -> Iterator[Decoder]:
+        with needing_memory(self.name), self._container() as container:
+            if container.format.name in ("hls", "dash") and not container.duration:
+                raise InputError(
+                    f"{self.name} is a playlist without an end: add the line #EXT-X-ENDLIST, or join its files."
+                )
+            yield Decoder(container, self.name, self._fps, force_fps=self._force_fps)
+
+    def _container(self) -> InputContainer:
+        if self._file.is_fifo():
+            raise InputError(f"{self.name} is a pipe, and footage must be read more than once: save it to a file.")
         try:
-            container = open_container(f"file:{self._file.absolute()}", container_options=OPTIONS)
+            return open_container(f"file:{self._file.absolute()}", container_options=OPTIONS)
+        except MemoryError:
+            raise
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error.strerror}.") from error
         except av.FFmpegError as error:
             empty = self._file.stat().st_size == 0
             raise InputError(f"{self.name} is {'empty' if empty else 'not a readable video'}.") from error
-        with container:
-            yield Decoder(container, self.name, self._fps)
 
 
 def spool(video: Video, path: Path) -> VideoFile:

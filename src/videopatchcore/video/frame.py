@@ -1,5 +1,6 @@
 """A decoded frame, converted only when and at the size that somebody asks for."""
 
+import math
 import threading
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -11,6 +12,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from ..errors import InputError
+from .segment import Segment, Stamp
 
 Size = tuple[int, int]  # width, height
 
@@ -25,36 +27,56 @@ def check_size(name: str, size: Size) -> None:
 
 
 @dataclass(frozen=True)
-class Gap:
-    """A stretch of a video that was not seen."""
+class Display:
+    """How a stored picture is meant to be shown: mirrored first, and then turned."""
 
-    video: str
-    start_s: float
-    end_s: float
-    reason: str
+    pixel_aspect: float = 1.0
+    mirrored: bool = False
+    turns: int = 0  # quarters, anticlockwise
+
+    @classmethod
+    def of(cls, image: av.VideoFrame, pixel_aspect: float) -> "Display":
+        matrix = image.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls(pixel_aspect)
+        (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
+        mirrored = a * d - b * c < 0
+        if mirrored:
+            a, b = -a, -b
+        return cls(pixel_aspect, mirrored, round(-math.atan2(b, a) / (math.pi / 2)) % 4)
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
     image: av.VideoFrame
-    index: int
+    segment: Segment
+    index: int  # this and the next count from the start of its own video
     time_s: float
     duration_s: float
     resumed: bool = False  # the frame before it was not seen
-    pixel_aspect: float = 1.0
+    display: Display = field(default_factory=Display)
     _grays: dict[Size, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.segment, self.index, self.time_s)
+
+    @property
+    def at_s(self) -> float:
+        """On the timeline."""
+        return self.segment.offset_s + self.time_s
 
     @property
     def size(self) -> Size:
         """Of the upright picture."""
         width, height = self.image.width, self.image.height
-        return (height, width) if self._turns % 2 else (width, height)
+        return (height, width) if self.display.turns % 2 else (width, height)
 
     @property
     def aspect(self) -> float:
         """Width over height, as displayed."""
-        stored = self.image.width * self.pixel_aspect / self.image.height
-        return 1 / stored if self._turns % 2 else stored
+        stored = self.image.width * self.display.pixel_aspect / self.image.height
+        return 1 / stored if self.display.turns % 2 else stored
 
     def after_gap(self) -> "Frame":
         return replace(self, resumed=True)
@@ -68,12 +90,8 @@ class Frame:
             self._grays[size] = self._convert("gray", size)
         return self._grays[size].copy()
 
-    @property
-    def _turns(self) -> int:
-        return round(self.image.rotation / 90) % 4
-
     def _convert(self, layout: str, size: Size) -> np.ndarray:
-        width, height = size[::-1] if self._turns % 2 else size
+        width, height = size[::-1] if self.display.turns % 2 else size
         # Unless shrinking blends an interlaced picture's two fields, their combing would look unfamiliar.
         combed = self.image.interlaced_frame and 2 * height > self.image.height
         rows = self.image.height if combed else height
@@ -85,7 +103,9 @@ class Frame:
             picture = cv2.resize(
                 cv2.GaussianBlur(picture, (1, 3), 0), (width, height), interpolation=cv2.INTER_AREA
             )
-        return np.array(np.rot90(picture, self._turns), order="C")
+        if self.display.mirrored:
+            picture = picture[:, ::-1]
+        return np.array(np.rot90(picture, self.display.turns), order="C")
 
 
 def _as_progressive(image: av.VideoFrame) -> av.VideoFrame:

@@ -35,7 +35,8 @@ def find_videos(
 ) -> tuple[list[Video], dict[str, str]]:
     """The videos, each once, and the reason for each name that gave none.
 
-    `fps` is the rate of footage that has no timestamps.
+    `fps` is the rate of footage that has no timestamps. Without it, the rate that such footage states counts,
+    or else `default_fps`.
     """
     if fps is not None and not (math.isfinite(fps) and 0.01 <= fps <= 1000):
         raise UsageError(f"fps must be between 0.01 and 1000, not {fps}.")
@@ -61,7 +62,7 @@ def find_videos(
             failed[shown] = f"{shown} is a stream, not a file: watch it, or fit on it with a duration."
             continue
         try:
-            found = list(_walk(name, fps or default_fps, failed, set()))
+            found = list(_walk(name, fps, default_fps, failed, set()))
             if not found and name not in failed:
                 raise InputError(f"{name} holds no videos and no frames.")
         except InputError as error:
@@ -70,17 +71,6 @@ def find_videos(
         for video in found:
             videos.setdefault(Path(video.name).resolve(), video)
     return list(videos.values()), failed
-
-
-def total_duration_s(videos: Iterable[Video]) -> float | None:
-    """For progress bars. Unreadable videos are reported when their turn comes."""
-    total = 0.0
-    for video in videos:
-        try:
-            total += video.duration_s() or 0
-        except InputError:
-            continue
-    return total or None
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -92,12 +82,14 @@ def _is_open_folder(path: Path) -> bool:
     return path.is_dir() and not os.path.exists(path / OURS)  # noqa: PTH110 (it must not raise)
 
 
-def _walk(name: str, fps: float, failed: dict[str, str], visited: set[Path]) -> Iterator[Video]:
+def _walk(
+    name: str, fps: float | None, default_fps: float, failed: dict[str, str], visited: set[Path]
+) -> Iterator[Video]:
     path = Path(name)
     try:
         if not path.is_dir():
             path.stat()
-            yield VideoFile(name, fps)
+            yield VideoFile(name, fps or default_fps, force_fps=fps is not None)
             return
         if path.resolve() in visited:
             return
@@ -113,8 +105,8 @@ def _walk(name: str, fps: float, failed: dict[str, str], visited: set[Path]) -> 
     for entry in entries:
         if entry.suffix.lower() in VIDEOS or (entry.suffix.lower() not in PICTURES and _is_open_folder(entry)):
             # Joined as text, so that the name stays as it was typed.
-            below += _walk(os.path.join(name, entry.name), fps, failed, visited)  # noqa: PTH118
+            below += _walk(os.path.join(name, entry.name), fps, default_fps, failed, visited)  # noqa: PTH118
     # A few pictures among videos are thumbnails or a mask, not footage.
     if len(pictures) > 2 * len(below) + (8 if below else 0):
-        yield FrameFolder(name, pictures, fps)
+        yield FrameFolder(name, pictures, fps or default_fps)
     yield from below

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import av
 from av.container import InputContainer
 
-# A longer pause between frames is a hole in the recording, or a clock that jumped.
-LONGEST_PAUSE_S = 2.5
+from .pace import LONGEST_PAUSE_S
+
 # These codecs escape runs of zeros, so a long one inside a packet is a sector that was never written.
 ESCAPING = ("h264", "hevc", "mpeg2video", "mpeg4")
 ZEROS = bytes(256)

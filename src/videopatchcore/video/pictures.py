@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.video.frame import PictureType
 
@@ -20,6 +21,7 @@ class Pictures:
 
     def __init__(self, container: InputContainer, stream: av.VideoStream, *, live: bool) -> None:
         """A live stream ends when it has given no intact picture for a while."""
+        self.before_key: list[int | None] = []  # the timestamps of the packets before the first key frame
         self._container = container
         self._stream = stream
         self._live = live
@@ -48,7 +50,7 @@ class Pictures:
         yield from held
 
     def _decoded(self) -> Iterator[av.VideoFrame | None]:
-        skipping = False
+        skipping, started = False, False
         try:
             # Sound keeps a connection from timing out, so its packets are a chance to look at the clock.
             for packet, damaged, follows_loss in checked_packets(self._container, self._stream):
@@ -56,6 +58,11 @@ class Pictures:
                     return
                 if packet.stream.index != self._stream.index:
                     continue
+                started |= packet.is_keyframe
+                if not started and packet.size and not packet.is_discard:
+                    # Some decoders would build pictures on the key frame that is missing.
+                    self._broken = True
+                    self.before_key.append(packet.pts)
                 if (damaged or follows_loss) and not skipping:
                     yield from self._drained()
                     skipping = True
@@ -67,6 +74,8 @@ class Pictures:
                     yield from self._decode(packet)
                 elif packet.size:
                     yield None
+        except MemoryError:
+            raise
         except (av.FFmpegError, IndexError):  # the second if damage makes a stream appear midway
             yield from self._drained()
             yield None
@@ -75,7 +84,8 @@ class Pictures:
         codec = self._stream.codec_context
         try:
             return [image if self._is_intact(image) else None for image in self._stream.decode(packet)]
-        except av.FFmpegError:
+        except av.FFmpegError as error:
+            _raise_if_out_of_memory(error, codec.width * codec.height)
             if not self._broken and not codec.codec.intra_only and self._last_key_pts > -math.inf:
                 self._doubtful, self._doubtful_pts = USUAL_DELAY if codec.has_b_frames else 1, self._last_key_pts
             self._broken = True
@@ -98,3 +108,11 @@ class Pictures:
         codec.flush_buffers()
         self._broken, self._doubtful = True, 0
         return [image if place < len(images) - codec.reorder_depth else None for place, image in enumerate(images)]
+
+
+def _raise_if_out_of_memory(error: av.FFmpegError, pixels: int) -> None:
+    """That is no damage, and the rest of the video must not pass for it."""
+    if isinstance(error, MemoryError | BlockingIOError):  # the second if a thread cannot be started
+        raise MemoryError from error
+    # A picture that could not be allocated is often reported as invalid data, so see whether one can be.
+    np.empty(3 * pixels, np.uint8)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +12,14 @@ import av
 import numpy as np
 
 from ..errors import InputError
-from .frame import Frame, Gap, check_size
+from .frame import Frame, check_size
+from .header import Header
+from .segment import Gap, Segment
 
 Stretch = tuple[float, float]  # start and end, in seconds
 OnGap = Callable[[Gap], None]
 
+ARRAYS = "<arrays>"
 EVERYTHING: Sequence[Stretch] = ((0.0, math.inf),)
 
 
@@ -28,8 +32,11 @@ class Video(Protocol):
     name: str  # as the user gave it
     path: Path | None
 
-    def duration_s(self) -> float | None:
-        """An estimate that needs no decoding."""
+    def header(self) -> Header:
+        """Estimates that need no decoding."""
+
+    def stored_frames(self) -> int:
+        """Counted without decoding, but it may read all of a file."""
 
     def fingerprint(self) -> str:
         """Tells this footage from other footage, wherever it is stored."""
@@ -41,7 +48,7 @@ class Video(Protocol):
 def stamp_of(video: Video) -> object:
     """Changes whenever the video might have. Unlike a fingerprint, it is of no use on another machine."""
     try:
-        return video.name, video.duration_s(), video.fingerprint(), video.path and file_stamps(video.path)
+        return video.name, video.header().fps, video.fingerprint(), video.path and file_stamps(video.path)
     except (InputError, OSError):
         return video.name
 
@@ -55,7 +62,9 @@ def fingerprint_files(paths: Sequence[Path]) -> str:
     """Hashes a bounded sample, so that a terabyte costs no more than a megabyte."""
     digest = hashlib.sha256(str(len(paths)).encode())
     for path in paths[:: max(1, len(paths) // 8)]:
-        # What cannot be read is reported when it is decoded.
+        # What cannot be read is reported when it is decoded, and opening a pipe would wait for ever.
+        if not os.path.isfile(path):  # noqa: PTH113 (it must not raise)
+            continue
         with suppress(OSError), path.open("rb") as file:
             digest.update(str(size := path.stat().st_size).encode())
             for offset in range(0, size, max(1 << 14, size // 16)):
@@ -68,31 +77,35 @@ class Arrays:
     """RGB arrays from the caller. They can be read once."""
 
     def __init__(self, pictures: Iterable[np.ndarray], fps: float) -> None:
-        self.name = "<arrays>"
+        self.name = ARRAYS
         self.path: Path | None = None
         self._pictures = pictures
         self._fps = fps
 
-    def duration_s(self) -> None:
-        return None
+    def header(self) -> Header:
+        return Header(self._fps, None)
+
+    def stored_frames(self) -> int:
+        return 0
 
     def fingerprint(self) -> str:
         return ""
 
     def frames(self, stretches: Sequence[Stretch] = EVERYTHING, on_gap: OnGap = ignore_gap) -> Iterator[Frame]:
+        segment = Segment(self.name)
         for index, picture in enumerate(self._pictures):
             time_s = index / self._fps
             if time_s >= stretches[-1][1]:
                 return
             if any(start_s <= time_s + 1e-6 < end_s for start_s, end_s in stretches):
-                yield Frame(wrap_array(self.name, np.asarray(picture)), index, time_s, 1 / self._fps)
+                yield Frame(wrap_array(self.name, np.asarray(picture)), segment, index, time_s, 1 / self._fps)
 
 
-def wrap_array(name: str, picture: np.ndarray) -> av.VideoFrame:
+def wrap_array(name: str, picture: np.ndarray, layout: str = "rgb24") -> av.VideoFrame:
     if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3 or not picture.size:
         raise InputError(
             f"{name}: a frame must be a height x width x 3 array of uint8, not {picture.shape} of {picture.dtype}."
         )
     check_size(name, (picture.shape[1], picture.shape[0]))
     # A copy, because callers reuse their buffers.
-    return av.VideoFrame.from_numpy_buffer(np.array(picture, order="C"), "rgb24")
+    return av.VideoFrame.from_numpy_buffer(np.array(picture, order="C"), layout)

@@ -10,7 +10,9 @@ import numpy as np
 from PIL import Image
 
 from ..errors import InputError
-from .frame import Frame, Gap, check_size
+from .frame import Frame, check_size
+from .header import Header
+from .segment import Gap, Segment
 from .source import EVERYTHING, OnGap, Stretch, fingerprint_files, ignore_gap, wrap_array
 
 
@@ -23,7 +25,11 @@ def read_picture(path: Path, mode: int) -> np.ndarray | None:
         return cv2.imdecode(np.fromfile(path, np.uint8), mode)
     except Image.DecompressionBombError:
         raise InputError(f"{path}: the picture is above 8192 x 8192.") from None
-    except (OSError, cv2.error):
+    except OSError:
+        return None
+    except cv2.error as error:
+        if error.code == cv2.Error.StsNoMem:
+            raise MemoryError from error
         return None
 
 
@@ -34,8 +40,8 @@ class FrameFolder:
         self._pictures = pictures
         self._fps = fps
 
-    def duration_s(self) -> float:
-        return len(self._pictures) / self._fps
+    def header(self) -> Header:
+        return Header(self._fps, len(self._pictures) / self._fps)
 
     def stored_frames(self) -> int:
         return len(self._pictures)
@@ -48,14 +54,15 @@ class FrameFolder:
         unreadable = 0
         for start_s, end_s in stretches:
             first = max(last + 1, math.ceil(start_s * self._fps - 1e-6))
-            for index in range(first, math.ceil(min(end_s, self.duration_s()) * self._fps - 1e-6)):
+            for index in range(first, math.ceil(min(end_s * self._fps, len(self._pictures)) - 1e-6)):
                 picture = read_picture(self._pictures[index], cv2.IMREAD_COLOR_RGB)
                 if picture is None:
                     unreadable += 1
                     reason = f"{self._pictures[index].name} is not a readable picture"
                     on_gap(Gap(self.name, index * step, (index + 1) * step, reason))
                     continue
-                yield Frame(wrap_array(self.name, picture), index, index * step, step, resumed=index != last + 1)
+                image = wrap_array(self.name, picture)
+                yield Frame(image, Segment(self.name), index, index * step, step, resumed=index != last + 1)
                 last = index
         if unreadable == len(self._pictures):
             raise InputError(f"{self.name} holds no readable picture.")

@@ -4,10 +4,13 @@ import itertools
 import logging
 import os
 import re
+import secrets
 import sys
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -21,6 +24,7 @@ from .decoding import Decoder
 from .file import VideoFile
 from .frame import Frame
 from .inputs import DEFAULT_FPS, Footage, find_videos
+from .segment import Segment
 from .source import OnGap, Video, ignore_gap
 from .writing import video_writer
 
@@ -65,23 +69,30 @@ class Stream:
         if is_url(self.name) and self.name.partition(":")[0].lower() not in SCHEMES:
             raise UsageError(f"{self.name} is not a kind of stream that can be read: use {', '.join(SCHEMES)}.")
 
-    def frames(self, *, on_gap: OnGap = ignore_gap) -> Generator[Frame, None, None]:
+    def frames(self, on_gap: OnGap = ignore_gap) -> Generator[Frame, None, None]:
         """One connection's frames, with times from 0. They end when it does."""
         with self._open() as container:
             # Files and playlists behind a URL arrive in bursts, so they are played at their own speed.
             bursty = bool(container.duration) or container.format.name == "hls"
-            started = time.monotonic()
+            started, segment = time.monotonic(), Segment(self.name, secrets.token_hex(8))
+            # How long after its timestamp each recent frame arrived. The least is the wall clock at time 0.
+            arrivals: deque[float] = deque(maxlen=256)
             for frame in Decoder(container, self.name, self._fps, live=True).frames(on_gap):
                 if bursty:
                     time.sleep(max(0.0, min(1.0, started + frame.time_s - time.monotonic())))
-                yield frame
+                arrivals.append(time.time() - frame.time_s)
+                if (start := min(arrivals)) != segment.start:
+                    segment = replace(segment, start=start)
+                yield replace(frame, segment=segment)
 
     def record(self, path: Path, seconds: float, advance: Advance) -> VideoFile:
         with closing(self.frames()) as frames:
             first = last = next(frames)
-            with video_writer(path, first.size, 1 / first.duration_s, "high", first.pixel_aspect) as write:
+            with video_writer(path, first.size, 1 / first.duration_s, "high", first.display.pixel_aspect) as write:
                 for frame in itertools.takewhile(lambda f: f.time_s < seconds, itertools.chain([first], frames)):
-                    write(frame.image if not frame.image.rotation else frame.rgb(), frame.time_s)
+                    write(
+                        frame.rgb() if frame.display.turns or frame.display.mirrored else frame.image, frame.time_s
+                    )
                     advance(frame.time_s - last.time_s)
                     last = frame
         if last.time_s < seconds - 2:

@@ -1,0 +1,59 @@
+"""Writing a model where another is, without losing what that was taught."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..backends.backend import Backend
+from ..errors import InputError, VpcError
+from ..fitting.lessons import Teacher
+from ..model.lessons import lessons_lacking, with_lessons
+from ..model.state import Source, State, footage_of
+from ..progress import progress_bar
+from ..results.wording import vpc_command
+from ..signals.extractor import Options
+from ..signals.presets import Preset
+
+
+def check_lessons(path: Path, lessons: Sequence[Source], settings: Preset, options: Options) -> None:
+    """Refuse unless each can be learned again."""
+    reasons = {}
+    for source in lessons:
+        try:
+            for reason in settings.refusals([footage_of(source)], options).values():
+                reasons[source.id] = reason.rstrip(".")
+        except InputError as error:
+            reasons[source.id] = str(error)
+    if reasons:
+        first, ids = next(iter(reasons)), [str(id) for id in reasons]
+        others = f", and neither can {', '.join(ids[1:])}" if ids[1:] else ""
+        raise VpcError(
+            f"Lesson {first} of {path} cannot be learned again by a new fit ({reasons[first]}){others}. "
+            f"Put the footage back, write to another file, or do without: {vpc_command('forget', path, *ids)}"
+        )
+
+
+def with_lessons_of(
+    earlier: State, state: State, path: Path, backend: Backend, options: Options, progress: bool
+) -> State:
+    """A new fit that takes the place of `earlier` at `path`."""
+    lessons = lessons_lacking(state, earlier.lessons)
+    check_lessons(path, lessons, state.settings, options)
+    # A number that has meant one lesson never means another.
+    state = replace(state, next_source=max(state.next_source, earlier.next_source))
+    if not lessons:
+        return state
+    with progress_bar(
+        "Learning the lessons again", sum(s.end_s - s.start_s for s in lessons), shown=progress
+    ) as advance:
+        teacher = Teacher(state, backend, options)
+        return with_lessons(state, [teacher.again(source, advance) for source in lessons])
+
+
+def refuse_to_lose_lessons(earlier: State, state: State, path: Path) -> None:
+    if lessons := lessons_lacking(state, earlier.lessons):
+        ids = [str(source.id) for source in lessons]
+        raise VpcError(
+            f"{path} has lessons that this model lacks. Write to another file, or do without them: "
+            f"{vpc_command('forget', path, *ids)}"
+        )

@@ -1,0 +1,1 @@
+"""From frames to scores and events. Files, cameras and callers' own loops all drive the same `Detector`."""

@@ -1,0 +1,60 @@
+"""Where and why: an event's box, heat and nearest normal patch, from the clip at its peak."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..video.frame import Size
+from .event import Box, Heat, Nearest
+from .scorer import Measure, Scorer
+
+# The box takes in regions that touch it and reach this share of the highest level.
+NEARLY_AS_HIGH = 0.7
+
+
+@dataclass(frozen=True)
+class Evidence:
+    box: Box
+    heat: dict[str, Heat]
+    nearest: Nearest | None
+
+
+def find_evidence(scorer: Scorer, measures: dict[str, Measure], cause: str, size: Size) -> Evidence:
+    heat, nearest = {}, None
+    for signal in scorer.state.signals:
+        patches = measures[signal.name].patches
+        distances = scorer.indexes[signal.name].distances(patches.vectors)
+        heat[signal.name] = _by_region(patches.boxes, scorer.state.level(signal, distances.astype(float)))
+        if signal.name == cause and len(distances):
+            nearest = _nearest(scorer, cause, patches.vectors[distances.argmax()])
+    left, top, right, bottom = (_hottest(heat[cause]) * np.tile(size, 2)).round().astype(int).tolist()
+    return Evidence((left, top, right, bottom), heat, nearest)
+
+
+def _nearest(scorer: Scorer, name: str, query: np.ndarray) -> Nearest | None:
+    index = scorer.indexes[name]
+    if (row := index.nearest(query)) is None:
+        return None
+    source = scorer.state.source(int(index.bank.sources[row]))
+    x1, y1, x2, y2 = (round(value, 4) for value in index.bank.boxes[row].tolist())
+    return Nearest(source.id, source.video, round(float(index.bank.times_s[row]), 3), (x1, y1, x2, y2))
+
+
+def _by_region(boxes: np.ndarray, levels: np.ndarray) -> Heat:
+    regions, region_of = np.unique(boxes, axis=0, return_inverse=True)
+    highest = np.full(len(regions), -np.inf, np.float32)
+    np.maximum.at(highest, region_of.ravel(), levels)
+    return Heat(regions, highest)
+
+
+def _hottest(heat: Heat) -> np.ndarray:
+    if not len(heat.levels):
+        return np.array([0, 0, 1, 1])
+    inside = np.arange(len(heat.levels)) == heat.levels.argmax()
+    hot = heat.levels >= NEARLY_AS_HIGH * heat.levels.max()
+    low, high = heat.boxes[:, :2], heat.boxes[:, 2:]
+    while True:
+        touching = ((low[:, None] <= high[inside]) & (high[:, None] >= low[inside])).all(axis=2).any(axis=1)
+        if not (hot & touching & ~inside).any():
+            return np.concatenate([low[inside].min(axis=0), high[inside].max(axis=0)])
+        inside |= hot & touching

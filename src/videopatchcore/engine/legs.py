@@ -1,0 +1,137 @@
+"""A timeline's results in pieces that can be made apart from one another.
+
+A leg runs from one calm boundary between two videos to the next. Whether a boundary is calm, and every score after
+it, depends only on the last few seconds. So a leg that starts with those seconds is that of an unbroken run.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError, needing_memory
+from ..progress import Advance
+from ..video.segment import Failure, Gap
+from ..video.timeline import Timeline
+from ..workspace import key_of, store
+from .detector import Detector
+from .event import Event
+from .hysteresis import PAUSE_S, UNSEEN_S
+from .judge import Calm
+from .results import Update
+from .scorer import Scorer
+from .scores import Scores
+from .smoothing import REACH
+
+
+@dataclass(frozen=True)
+class Leg:
+    numbers: range  # of its timeline's entries
+    file: Path
+
+
+class Legs:
+    """One timeline's legs in a folder, which must belong to this model and threshold."""
+
+    def __init__(self, timeline: Timeline, scorer: Scorer, threshold: float, folder: Path) -> None:
+        self.timeline = timeline
+        self._scorer = scorer
+        self._threshold = threshold
+        self._folder = folder
+        self._history_s = _history_s(scorer, min(entry.fps for entry in timeline.entries))
+        self._stamps = [
+            key_of(entry.stamp(), scorer.state.settings.stamp(entry.video, scorer.options))
+            for entry in timeline.entries
+        ]
+
+    def finished(self, files: dict[str, list[Path]]) -> dict[int, Leg]:
+        """By first entry. `files` are the folder's, by the first part of their names."""
+        legs = {}
+        for first, stamp in enumerate(self._stamps):
+            for file in files.get(stamp, []):
+                numbers = range(first, first + int(file.name.split("-")[1]))
+                if numbers.stop <= len(self.timeline) and file == self._file(numbers):
+                    legs[first] = Leg(numbers, file)
+        return legs
+
+    def make(self, numbers: range, advance: Advance) -> Iterator[Leg]:
+        """The legs that start in `numbers`. The last runs on until a boundary is calm."""
+        walk = _Walk(self.timeline, numbers, self._history_s, self._scorer, self._threshold, advance)
+        walk.skip_to_start()
+        while (first := walk.position) < numbers.stop:
+            # A failure may pass, so only a clean leg takes the name that counts as finished.
+            store(attempt := self._folder / f"attempt-{self._stamps[first]}", walk.leg())
+            leg = range(first, walk.position)
+            yield Leg(leg, attempt if walk.has_failed else attempt.replace(self._file(leg)))
+
+    def _file(self, numbers: range) -> Path:
+        around = self.timeline.around(numbers, self._history_s)
+        key = key_of(self._stamps[around.start : around.stop])
+        return self._folder / f"{self._stamps[numbers.start]}-{len(numbers)}-{key}"
+
+
+class _Walk:
+    """One detector, from shortly before `numbers` on."""
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        numbers: range,
+        history_s: float,
+        scorer: Scorer,
+        threshold: float,
+        advance: Advance,
+    ) -> None:
+        self.position = numbers.start  # the entry at whose start it stands
+        self.has_failed = False  # in the last leg
+        self._entries = timeline.entries
+        self._numbers = numbers
+        self._advance = advance
+        self._problems: list[Gap | Failure] = []
+        self._part = timeline[range(timeline.around(numbers, history_s).start, len(timeline))]
+        self._number_of = {entry.video.name: entry.segment.number for entry in self._part.entries}
+        from_s = self._entries[numbers.start].segment.offset_s - history_s
+        frames = self._part.frames(self._problems.append, [(from_s, float("inf"))])
+        self._findings = Detector(scorer, threshold, whole=numbers).over(frames)
+
+    def skip_to_start(self) -> None:
+        """To the first calm boundary in `numbers`. What lies before it is part of another's leg."""
+        if self.position == 0:
+            return
+        self.position = self._numbers.stop
+        for found in self._findings:
+            if isinstance(found, Calm) and found.segment >= self._numbers.start:
+                self.position = found.segment
+                return
+            if isinstance(found, Scores) and self._number_of[found.video] >= self._numbers.stop:
+                return
+
+    def leg(self) -> Iterator[Update]:
+        first, self.position = self.position, len(self._entries)
+        number, reached_s = first, self._entries[first].wanted[0]
+        try:
+            with needing_memory(self._entries[first].video.name):
+                for found in self._findings:
+                    if isinstance(found, Calm) and found.segment > first:
+                        self.position = found.segment
+                        break
+                    if isinstance(found, Scores):
+                        if (current := self._number_of[found.video]) != number:
+                            number, reached_s = current, 0.0
+                        self._advance(found.time_s[-1] - reached_s)
+                        reached_s = found.time_s[-1]
+                    if isinstance(found, Scores | Event):
+                        yield found
+        except InputError as error:
+            self._problems += [Failure(entry.video.name, str(error)) for entry in self._entries[number:]]
+        problems = [p for p in self._problems if first <= self._number_of[p.video] < self.position]
+        self._problems[:] = [p for p in self._problems if self._number_of[p.video] >= self.position]
+        self.has_failed = any(isinstance(problem, Failure) for problem in problems)
+        yield from problems
+
+
+def _history_s(scorer: Scorer, fps: float) -> float:
+    """How far back the footage lies that decides whether a boundary is calm."""
+    smoothing, shape = scorer.state.scoring.smoothing, scorer.extractor.shape
+    smoothing_s = REACH * smoothing.sigma / (fps if smoothing.unit == "frames" else 1)
+    clip_s = max(shape.seconds or 0, shape.frames / fps)
+    return UNSEEN_S + PAUSE_S + smoothing_s + scorer.extractor.history_s + 4 * clip_s

@@ -1,0 +1,39 @@
+"""All that scoring recordings gives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..video.segment import Failure, Gap
+from .event import Event
+from .scores import Scores
+
+Update = Scores | Event | Gap | Failure
+
+
+@dataclass(frozen=True)
+class Results:
+    scores: list[Scores]  # one for each video
+    events: list[Event]
+    unseen: list[Gap]
+    failed: list[Failure]
+
+    @classmethod
+    def of(cls, updates: Iterable[Update]) -> "Results":
+        results = cls([], [], [], [])
+        pieces: list[Scores] = []
+        for update in updates:
+            match update:
+                case Scores():
+                    if pieces and pieces[0].video != update.video:
+                        results.scores.append(Scores.join(pieces))
+                        pieces = []
+                    pieces.append(update)
+                case Event():
+                    results.events.append(update)
+                case Gap():
+                    results.unseen.append(update)
+                case Failure():
+                    results.failed.append(update)
+        if pieces:
+            results.scores.append(Scores.join(pieces))
+        return results

@@ -1,0 +1,95 @@
+"""Scoring recordings, so that the work can be resumed and shared out."""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ..backends.cluster import LOST, run_all
+from ..progress import Advance, progress_bar
+from ..video.segment import Failure
+from ..video.timeline import Timeline
+from ..workspace import key_of, recall, workspace
+from .legs import Leg, Legs
+from .results import Update
+from .scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Scan:
+    scorer: Scorer
+    digest: str  # the model's
+    threshold: float
+    timelines: list[Timeline]
+    refused: list[Failure]  # the inputs that are on no timeline
+    ray: str | None = None
+    progress: bool = False
+
+    @contextmanager
+    def updates(self) -> Iterator[Iterator[Update]]:
+        """If the block is interrupted, the same scan later goes on from the legs that were finished."""
+        # Named by where the footage starts, so that files can be added to it between two runs.
+        start = self.timelines[0].entries[0].video.path if self.timelines else None
+        key = key_of("score", self.digest, self.threshold, start.resolve()) if start else None
+        with workspace(key) as folder, closing(self._updates(folder)) as updates:
+            yield updates
+
+    def _updates(self, folder: Path) -> Generator[Update, None, None]:
+        yield from self.refused
+        files = defaultdict(list)
+        for file in folder.iterdir():
+            files[file.name.partition("-")[0]].append(file)
+        all_legs = [Legs(timeline, self.scorer, self.threshold, folder) for timeline in self.timelines]
+        plans = [list(self._plan(legs, legs.finished(files))) for legs in all_legs]
+        batches = [(place, step) for place, plan in enumerate(plans) for step in plan if isinstance(step, range)]
+
+        total_s = sum(timeline.wanted_s for timeline in self.timelines) or None
+        with progress_bar("Scoring", total_s, shown=self.progress) as advance:
+            made = run_all(partial(_make, all_legs), batches, self.ray, advance, gpu=self.scorer.uses_gpu)
+            with closing(made):
+                for timeline, plan in zip(self.timelines, plans, strict=True):
+                    yield from _in_order(timeline, _legs_of(timeline, plan, made, advance))
+
+    def _plan(self, legs: Legs, finished: dict[int, Leg]) -> Iterator[Leg | range]:
+        """The legs that are finished, and batches of entries for the rest."""
+        position, count = 0, len(legs.timeline)
+        while position < count:
+            if leg := finished.get(position):
+                yield leg
+                position = leg.numbers.stop
+                continue
+            rest = range(position, next((first for first in finished if first > position), count))
+            yield from legs.timeline.batches(rest) if self.ray else [rest]
+            position = rest.stop
+
+
+def _make(all_legs: list[Legs], batch: tuple[int, range], advance: Advance) -> Iterator[Leg]:
+    return all_legs[batch[0]].make(batch[1], advance)
+
+
+def _legs_of(
+    timeline: Timeline, plan: list[Leg | range], made: Iterator[Iterable[Leg] | None], advance: Advance
+) -> Iterator[Leg]:
+    for step in plan:
+        if isinstance(step, Leg):
+            advance(timeline[step.numbers].wanted_s)
+            yield step
+        else:
+            yield from next(made) or []
+
+
+def _in_order(timeline: Timeline, legs: Iterable[Leg]) -> Iterator[Update]:
+    position = 0
+    for leg in legs:
+        # An earlier leg may have run on over this one.
+        if leg.numbers.start >= position:
+            yield from _given_up(timeline[range(position, leg.numbers.start)])
+            yield from recall(leg.file)
+            position = leg.numbers.stop
+    yield from _given_up(timeline[range(position, len(timeline))])
+
+
+def _given_up(part: Timeline) -> list[Failure]:
+    return [Failure(entry.video.name, f"{entry.video.name} was given up: {LOST}.") for entry in part.entries]

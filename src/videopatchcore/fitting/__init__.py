@@ -1,0 +1,1 @@
+"""From normal footage to a model, and to its lessons."""

@@ -1,0 +1,117 @@
+"""Normal footage to a model: a sample, a map over the videos, a merge, and calibration."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..backends.backend import Backend
+from ..errors import InputError
+from ..model.layout import digest_of
+from ..model.state import State
+from ..progress import progress_bar
+from ..signals.extractor import Basis, Options, View
+from ..signals.presets import Preset
+from ..video.clock import Clock
+from ..video.joins import find_timelines
+from ..video.mask import Mask, Region
+from ..video.source import Video
+from ..video.timeline import Timeline
+from ..workspace import key_of, workspace
+from .audit import Audit
+from .footage import LEAST_FOOTAGE_S, Capture, require_enough, require_some, rereadable, usable
+from .parts import Batch, Fitter
+from .threshold import calibrate
+
+REHEARSAL_S = 2.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    preset: str
+    settings: Preset
+    ignore: Sequence[Region]
+    clock: Clock
+    backend: Backend
+    options: Options
+    ray: str | None
+    progress: bool
+
+    @contextmanager
+    def of(self, inputs: Sequence[Video | Capture], failed: dict[str, str]) -> Iterator[State]:
+        """The work can be resumed until the block ends. Videos that cannot be used are added to `failed`."""
+        with workspace(None) as folder:
+            self._rehearse(inputs, folder)
+            videos = rereadable(inputs, folder, failed, self.progress)
+            failed |= self.settings.refusals(videos, self.options)
+            videos, view = usable([v for v in videos if v.name not in failed], failed, self.backend.pool)
+            timelines = self._timelines(videos, failed)
+            basis = self._basis([entry.video for timeline in timelines for entry in timeline.entries], view)
+            with workspace(self._key(basis, timelines)) as work:
+                yield self._state(basis, timelines, failed, work)
+
+    def _rehearse(self, inputs: Sequence[Video | Capture], folder: Path) -> None:
+        """A capture can take a day, so a bad region or encoder has to show on a moment of it first."""
+        if any(isinstance(item, Capture) for item in inputs):
+            brief = [replace(item, seconds=REHEARSAL_S) if isinstance(item, Capture) else item for item in inputs]
+            with suppress(InputError):
+                self._basis(*usable(rereadable(brief, folder, {}, progress=False), {}, self.backend.pool))
+
+    def _timelines(self, videos: list[Video], failed: dict[str, str]) -> list[Timeline]:
+        timelines, refused = find_timelines(videos, self.clock)
+        failed |= refused
+        require_some(timelines, failed)
+        entries = [entry for timeline in timelines for entry in timeline.entries]
+        if (
+            all(entry.duration_s for entry in entries)
+            and sum(entry.duration_s for entry in entries) < LEAST_FOOTAGE_S
+        ):
+            # A header can be wrong, and this little footage is quickly counted.
+            require_enough(sum(frame.duration_s for entry in entries for frame in entry.video.frames()))
+        return timelines
+
+    def _basis(self, videos: Sequence[Video], view: View) -> Basis:
+        with progress_bar("Preparing the encoder", None, shown=self.progress):
+            return self.settings.basis(videos, view, Mask.of(self.ignore, view.size), self.backend, self.options)
+
+    def _key(self, basis: Basis, timelines: list[Timeline]) -> str | None:
+        entries = [entry for timeline in timelines for entry in timeline.entries]
+        if not all(entry.video.path for entry in entries):
+            return None
+        stamps = [(entry.stamp(), self.settings.stamp(entry.video, self.options)) for entry in entries]
+        return key_of("fit", self.settings, self.settings.signals(), basis.digest(), stamps)
+
+    def _state(self, basis: Basis, timelines: list[Timeline], failed: dict[str, str], work: Path) -> State:
+        first_ids = list(itertools.accumulate(map(len, timelines), initial=1))
+        by_id = dict(zip(first_ids, timelines, strict=False))
+        parts = [(t[numbers], first_id) for first_id, t in by_id.items() for numbers in t.batches(range(len(t)))]
+        fitter = Fitter(self.settings, basis, self.backend, self.options, work)
+        with progress_bar("Memorizing", sum(t.wanted_s for t in timelines) or None, shown=self.progress) as advance:
+            merged = fitter.merged([Batch(number, *part) for number, part in enumerate(parts)], self.ray, advance)
+            failed |= merged.failed
+            require_some(merged.sources, failed)
+            require_enough(seconds := sum(source.frames / source.fps for source in merged.sources))
+            banks = {name: builder.bank() for name, builder in merged.builders.items()}
+
+        signals, scoring, sample = fitter.signals, self.settings.scoring(), merged.holdout
+        with progress_bar("Calibrating", sample.seconds, shown=self.progress) as advance:
+            audit = Audit(banks, by_id, seconds, self.backend, on_host=basis.encoder.int8_graph is not None)
+            runs = audit.sampled(sample, advance)
+            suspects = (
+                list(audit.suspects(sample, fitter.extractor, signals)) if sample.seconds < seconds - 1 else []
+            )
+        calibration = calibrate(signals, scoring, runs, suspects)
+        state = State(
+            "",
+            self.preset,
+            self.settings,
+            signals,
+            scoring,
+            basis,
+            banks,
+            calibration,
+            merged.sources,
+            first_ids[-1],
+        )
+        return replace(state, id=digest_of(state)[:16])

@@ -1,0 +1,39 @@
+"""A bank, ready to be searched."""
+
+import numpy as np
+
+from ..backends.backend import Backend
+from ..backends.search import nearest_row, squared_norms
+from .bank import Bank
+
+
+class Index:
+    def __init__(self, bank: Bank, backend: Backend, *, on_host: bool = False) -> None:
+        self.bank = bank
+        self._rows = backend.rows(bank.vectors, on_host=on_host)
+        self._strictnesses = np.unique(bank.strictness).tolist()
+
+    def farthest(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> tuple[int | None, float]:
+        """The query with the largest nearest distance, and that distance, without the `hidden` rows."""
+        if not len(queries):
+            return None, 0.0
+        if self._strictnesses == [1] and (hidden is None or not hidden.all()):
+            return self._rows.farthest(queries, hidden)
+        distances = self.distances(queries, hidden)
+        return int(distances.argmax()), float(distances.max())
+
+    def distances(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
+        if hidden is None:
+            hidden = np.zeros(len(self.bank), bool)
+        if not len(queries) or hidden.all():
+            # Normal footage without objects leaves a memory empty. Whatever appears then is all new.
+            return np.sqrt(squared_norms(queries))
+        by_strictness = [
+            factor * self._rows.distances(queries, hidden | (self.bank.strictness != factor))
+            for factor in self._strictnesses
+        ]
+        return np.min(by_strictness, axis=0)
+
+    def nearest(self, query: np.ndarray) -> int | None:
+        vectors = self.bank.vectors
+        return nearest_row(query, vectors, squared_norms(vectors)) if len(vectors) else None

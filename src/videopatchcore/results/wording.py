@@ -1,0 +1,52 @@
+"""Times and commands as people read them."""
+
+import os
+import shlex
+import shutil
+import sys
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..engine.event import Event
+
+
+def vpc_command(*words: str | os.PathLike[str]) -> str:
+    """For a POSIX shell. Paths are made absolute, so that it runs anywhere and none is taken for an option."""
+    arguments = [word if isinstance(word, str) else os.path.abspath(word) for word in words]  # noqa: PTH100
+    return shlex.join([*_program(), *arguments])
+
+
+@cache
+def _program() -> list[str]:
+    """The shell that a command is pasted into may not have this environment activated."""
+    script = shutil.which("vpc", path=Path(sys.executable).parent)
+    return [script] if script else [sys.executable, "-m", "videopatchcore"]
+
+
+def position(seconds: float) -> str:
+    """In a video."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"
+
+
+def stretch(start_s: float, end_s: float, start: str | None = None, end: str | None = None) -> str:
+    """By the wall clock, if `start` and `end` give it."""
+    if start is None or end is None:
+        return f"{position(start_s)} to {position(end_s)}"
+    first, last = (f"{datetime.fromisoformat(when):%Y-%m-%d %H:%M:%S}" for when in (start, end))
+    return f"{first} to {last.removeprefix(first[:11])}"
+
+
+def when(event: "Event") -> str:
+    end_s = event.start_s + event.times.end_s - event.times.start_s
+    return stretch(event.start_s, end_s, event.start, event.end)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,1 +1,0 @@
-"""From distances to scores and events: fusion, smoothing, the threshold and hysteresis."""

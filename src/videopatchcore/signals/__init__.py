@@ -1,0 +1,1 @@
+"""Each kind of oddness, and the extractors whose features they are made from."""

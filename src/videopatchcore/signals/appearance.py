@@ -1,0 +1,16 @@
+"""Things that look unfamiliar."""
+
+from .extractor import Sight
+from .patches import Seen
+from .signal import Positive, Strongest
+
+
+class Appearance(Strongest):
+    name = "appearance"
+    headline = "Unfamiliar sight"
+    meaning = "Something here looks like nothing in the normal footage."
+
+    least: Positive = 0.19
+
+    def see(self, sight: Sight) -> Seen:
+        return sight.features["cells"]

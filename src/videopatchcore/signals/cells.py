@@ -1,0 +1,156 @@
+"""The real-time extractor: one encoder pass for each clip, whatever the crowd."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from ..backends.backend import Backend
+from ..backends.encoder import Encoder
+from ..backends.graph import require_exporter
+from ..backends.runtime import Array, Runtime, library_of, to_numpy
+from ..errors import InputError, UsageError, VpcError
+from ..video.clips import Clip, ClipShape
+from ..video.frame import Frame, Size
+from ..video.mask import Mask
+from ..video.source import Video
+from .extractor import Basis, Extractor, Options, Reader, Sight, View
+from .grid import cell_boxes, working_size
+from .patches import Patches, Seen
+from .sampling import sample_clips
+from .settings import Settings
+from .whitening import PARTS, fits_together, whiten, whitening
+
+LOOKAHEAD_S = 0.7
+SAMPLE_CLIPS = 64
+FEW = 8  # of them, for the int8 ranges and the effect of compression
+# A picture is still while no 4 x 4 block differs by more grey levels from the last one encoded.
+STILL = 5
+# A still picture is encoded this often anyway, so that no score depends on a distant frame.
+REFRESH_S = 4.0
+
+
+class CellSettings(Settings):
+    extractor: Literal["dense"] = "dense"
+    encoder: str = "resnet50_clip.openai"
+    cells: int = Field(default=384, ge=24, le=8192)
+    dimensions: int = Field(default=256, ge=8, le=2048)
+    colour: bool = False
+    clip_s: float = Field(default=4 / 15, ge=0.05, le=LOOKAHEAD_S)
+
+    @property
+    def shape(self) -> ClipShape:
+        return ClipShape(3, self.clip_s)
+
+    def check(self, options: Options) -> None:
+        super().check(options)
+        _refuse_any(options)
+        require_exporter(self.encoder, published_input=False)
+
+    def basis(self, videos: Sequence[Video], view: View, mask: Mask, backend: Backend, options: Options) -> Basis:
+        """Fix the int8 ranges and the whitening."""
+        size, pool = working_size(view.aspect, self.cells), backend.pool
+        visible = _visible(size, mask)
+        pictures = sample_clips(videos, self.shape, SAMPLE_CLIPS, lambda c: self.picture(c.key, size, mask), pool)
+        if max(float(picture.std()) for picture in pictures) < 1:
+            raise InputError("The normal footage is blank: there is nothing in it to memorize.")
+        few = slice(None, None, max(1, len(pictures) // FEW))
+        gpu = self.precision in ("auto", "float16") and backend.device is not None
+        encoder = Encoder.prepare(self.encoder, self.precision, size, lambda: pictures[few], gpu=gpu)
+        runtime = backend.runtime(encoder)
+
+        def cells_of(picture: np.ndarray) -> np.ndarray:
+            return to_numpy(_windows(runtime, picture))[visible]
+
+        cells = pool.spread(cells_of, pictures)
+        compressed = pool.spread(cells_of, [_compressed(picture) for picture in pictures[few]])
+        noise = np.concatenate(compressed) - np.concatenate(cells[few])
+        return Basis(view, mask, encoder, whitening(cells, noise, self.dimensions, pool))
+
+    def open(self, basis: Basis, backend: Backend, options: Options) -> Extractor:
+        _refuse_any(options)
+        return CellExtractor(self, basis, backend.runtime(basis.encoder))
+
+    def picture(self, frame: Frame, size: Size, mask: Mask) -> np.ndarray:
+        # In colour, every new jacket is a novelty, and so is every drift of the white balance.
+        return mask.paint(frame.rgb(size) if self.colour else cv2.cvtColor(frame.gray(size), cv2.COLOR_GRAY2RGB))
+
+
+class CellExtractor(Extractor):
+    """Its one feature, `cells`, has a whitened patch for each window of 2 x 2 cells."""
+
+    history_s = REFRESH_S
+
+    def __init__(self, settings: CellSettings, basis: Basis, runtime: Runtime) -> None:
+        if not fits_together(basis.arrays, runtime.channels):
+            raise VpcError("The model's whitening does not fit its encoder: fit it again.")
+        self.shape = settings.shape
+        self._settings = settings
+        self._runtime = runtime
+        self._size = basis.encoder.record.size
+        self._mask = basis.mask
+        self._whitening = [runtime.hold(basis.arrays[name]) for name in PARTS]
+        self._visible = _visible(self._size, basis.mask)
+        self._boxes = cell_boxes(self._size, 2)[self._visible]
+
+    def reader(self, whole: Collection[int] = ()) -> Reader:
+        return _CellReader(self)
+
+    def picture(self, clip: Clip) -> np.ndarray:
+        return self._settings.picture(clip.key, self._size, self._mask)
+
+    def sight(self, clip: Clip, picture: np.ndarray | None) -> Sight:
+        """Without a picture, the scene is still."""
+        if picture is None:
+            return Sight(clip, self._mask, self._size, {}, still=True)
+        cells = to_numpy(whiten(_windows(self._runtime, picture), *self._whitening))[self._visible]
+        return Sight(clip, self._mask, self._size, {"cells": Seen.of(Patches(cells, self._boxes))})
+
+
+class _CellReader(Reader):
+    def __init__(self, extractor: CellExtractor) -> None:
+        self._extractor = extractor
+        self._encoded: np.ndarray | None = None
+        self._period = 0.0
+
+    def job(self, clip: Clip) -> Callable[[], Sight]:
+        picture = self._extractor.picture(clip)
+        blocks = cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        period = (clip.key.at_s + 1e-6) // REFRESH_S
+        if (
+            self._encoded is not None
+            and period == self._period
+            and cv2.absdiff(blocks, self._encoded).max() <= STILL
+        ):
+            return partial(self._extractor.sight, clip, None)
+        self._encoded, self._period = blocks, period
+        return partial(self._extractor.sight, clip, picture)
+
+
+def _windows(runtime: Runtime, picture: np.ndarray) -> Array:
+    """Both layers' sum over each window of 2 x 2 cells, left on the encoder's device."""
+    layer2, layer3 = (layer[0] for layer in runtime(picture[None]))
+    layer2 = layer2[::2] + layer2[1::2]
+    layer2 = (layer2[:, ::2] + layer2[:, 1::2]) / 4
+    rows = [layer[:-1] + layer[1:] for layer in (layer2, layer3)]
+    windows = library_of(layer3).concat([row[:, :-1] + row[:, 1:] for row in rows], axis=2)
+    return windows.reshape(-1, windows.shape[2])
+
+
+def _visible(size: Size, mask: Mask) -> np.ndarray:
+    visible = ~mask.hides(cell_boxes(size, 2))
+    if not visible.any():
+        raise UsageError("The ignored regions leave too little of the picture to look at.")
+    return visible
+
+
+def _compressed(picture: np.ndarray) -> np.ndarray:
+    return cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 25])[1], cv2.IMREAD_COLOR)
+
+
+def _refuse_any(options: Options) -> None:
+    if options:
+        raise UsageError(f"Only the paper presets use {next(iter(options))}: this model has no detector.")

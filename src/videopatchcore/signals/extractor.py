@@ -1,0 +1,73 @@
+"""An extractor does the costly work on a clip once, for all of a model's signals."""
+
+import hashlib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..backends.encoder import Encoder
+from ..video.clips import Clip, ClipShape
+from ..video.frame import Size
+from ..video.mask import Mask
+from .patches import Seen
+
+# Options of one run that only some extractors take, by their names in the Python API.
+Options = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class View:
+    """The picture that a model was fitted on."""
+
+    size: Size
+    aspect: float
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What an extractor takes from a sample of the normal footage, before anything is memorized."""
+
+    view: View
+    mask: Mask
+    encoder: Encoder
+    arrays: dict[str, np.ndarray]
+
+    def digest(self) -> str:
+        """With the settings, this decides what features an extractor gives."""
+        digest = hashlib.sha256(repr(self.encoder.record).encode() + (self.encoder.int8_graph or b""))
+        for array in (self.mask.ignored, *self.arrays.values()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A clip as signals get it."""
+
+    clip: Clip
+    mask: Mask
+    size: Size  # at which its frames are cheap to ask for in grey
+    features: dict[str, Seen]  # the extractor's
+    still: bool = False  # nothing has changed since the clip before, and there are no features
+
+
+class Reader:
+    """An extractor at work on one timeline."""
+
+    def job(self, clip: Clip) -> Callable[[], Sight]:
+        """Called for each clip in order. What it returns is run on a worker. The first sight is never still."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called after the last clip."""
+
+
+class Extractor:
+    shape: ClipShape
+    history_s: float = 0.0  # how far back the footage lies that a clip's features can depend on
+
+    def reader(self, whole: Collection[int] = ()) -> Reader:
+        """`whole` has the numbers of the segments that it will be shown from start to end."""
+        raise NotImplementedError

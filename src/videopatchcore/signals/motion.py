@@ -1,0 +1,82 @@
+"""Things that move faster than is usual where they are."""
+
+import numpy as np
+from pydantic import Field
+
+from .extractor import Sight
+from .grid import CELL, cell_boxes
+from .patches import Patches, Seen
+from .signal import Memorizer, Positive, Strongest
+from .tracking import STEP, Tracker
+
+
+class Motion(Strongest):
+    name = "motion"
+    headline = "Unusual speed"
+    meaning = "Something moves faster than things normally do in this part of the picture."
+
+    floor: Positive = 0.5
+    least: Positive = 0.27
+    # Speed says little about what moved, so a learned speed holds only close to where it was shown.
+    lesson_strictness: Positive = 3
+    tracker: Tracker = Tracker()
+    slow: Positive = 0.05  # frame sizes a second; well above it, only ratios of speeds count
+    place: float = 0.5  # the distance across the whole frame, in natural logarithms of speed
+    lasting_clips: int = Field(
+        default=4, ge=2, le=64
+    )  # in a row, in which a speed must show to be memorized as queried
+    allowance: float = 0.1  # by which such a speed is memorized lower, since it is the highest of several
+
+    def see(self, sight: Sight) -> Seen:
+        """This is the paper's mismatched pooling.
+
+        Memorizing a cell's mean keeps one stray track from excusing real speed, and querying its maximum lets a
+        small fast thing stand out.
+        """
+        frames = self.tracker.frames_of(sight.clip)
+        pictures = [sight.mask.paint(frame.gray(sight.size)) for frame in frames]
+        speed, side = self.tracker.speeds(pictures, [frame.at_s for frame in frames]), CELL // STEP
+        cells = speed.reshape(speed.shape[0] // side, side, -1, side)
+        mean, fastest, boxes = (
+            cells.mean(axis=(1, 3)).ravel(),
+            cells.max(axis=(1, 3)).ravel(),
+            cell_boxes(sight.size),
+        )
+        # Still cells are memorized too, so that a first movement anywhere is measured against standing still.
+        return Seen(self._patches(mean, boxes), self._patches(fastest, boxes)[fastest > 0])
+
+    def see_still(self, sight: Sight) -> Seen:
+        # Whatever could be tracked through the clip would have shown in its middle frame.
+        return Seen.of(self._patches(np.zeros(0, np.float32), np.zeros((0, 4), np.float32)))
+
+    def memorizer(self) -> Memorizer:
+        lasting = _LastingSpeeds(self)
+        return lambda seen, seconds: seen.memorize + lasting.of(seen.query, seconds)
+
+    def _patches(self, speeds: np.ndarray, boxes: np.ndarray) -> Patches:
+        places = self.place * (boxes[:, :2] + boxes[:, 2:]) / 2
+        return Patches(np.column_stack([np.log1p(speeds / self.slow), places]), boxes)
+
+
+class _LastingSpeeds:
+    """The query patches that go on for several clips, which no stray track does.
+
+    Something thin, such as a distant runner, never fills a cell. Cells' means alone would leave it unusual
+    however often the normal footage shows it.
+    """
+
+    def __init__(self, motion: Motion) -> None:
+        self._motion = motion
+        self._places = np.zeros((0, 2), np.float32)
+        # For each of the last clip's patches: the speed kept up for one clip, for two, and so on.
+        self._kept_up = np.zeros((0, motion.lasting_clips), np.float32)
+
+    def of(self, query: Patches, seconds: float) -> Patches:
+        motion, speed, places = self._motion, query.vectors[:, :1], query.vectors[:, 1:]
+        # As far as it can have come, with room for a cell's width and a changing pace.
+        reach = motion.place * (0.08 + 1.3 * seconds * motion.slow * np.expm1(speed))
+        near = np.hypot(*(places[:, None, axis] - self._places[:, axis] for axis in (0, 1))) <= reach
+        earlier = [(near * column).max(axis=1, initial=0) for column in self._kept_up.T[:-1]]
+        self._places, self._kept_up = places, np.minimum(speed, np.column_stack([speed, *earlier]))
+        lasting = self._kept_up[:, -1] - motion.allowance
+        return Patches(np.column_stack([lasting, places]), query.boxes)[lasting > 0]

@@ -1,0 +1,1 @@
+"""VideoPatchCore as published. Object detectors and box files are known only here."""

@@ -1,0 +1,93 @@
+"""A signal is one kind of oddness. To add one, subclass `Strongest` in a new file, and list it in a preset."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..memory.capacity import Capacity
+from .extractor import Sight
+from .patches import Patches, Seen
+
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+
+# Called for each clip of a timeline in order, with its duration. It gives the patches to memorize.
+Memorizer = Callable[[Seen, float], Patches]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What puts one signal's distances on the score's scale."""
+
+    centre: float
+    gain: float
+    usual: float  # the median distance of normal clips
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Normal footage, measured as if the memories had not seen it."""
+
+    signals: Sequence["Signal"]
+    distances: dict[str, np.ndarray]  # by signal, one for each clip
+    share: float  # of it, that has to stay under a threshold
+    reach: Callable[[np.ndarray], float]  # from a value for each clip, what that share stays under once smoothed
+
+
+class Signal(BaseModel):
+    """Its fields are its constants. A model stores them, and so scores as it did whatever the defaults become."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: ClassVar[str]
+    headline: ClassVar[str]
+    meaning: ClassVar[str]
+    # A fault of the camera has no part in the score below 1. From there on it is an event at any sensitivity.
+    is_fault: ClassVar[bool] = False
+
+    # Distances to what a lesson adds count this many times.
+    lesson_strictness: Positive = 1
+
+    def see(self, sight: Sight) -> Seen:
+        """It runs on a worker, for several clips at once."""
+        raise NotImplementedError
+
+    def see_still(self, sight: Sight) -> Seen | None:
+        """None if the last clip's patches hold for this one too."""
+        return None
+
+    def memorizer(self) -> Memorizer:
+        return lambda seen, seconds: seen.memorize
+
+    def capacity(self, usual: Capacity) -> Capacity:
+        return usual
+
+    def calibrate(self, held_out: HeldOut) -> Scale:
+        raise NotImplementedError
+
+    def level(self, distances: np.ndarray, scale: Scale) -> np.ndarray:
+        raise NotImplementedError
+
+
+class Strongest(Signal):
+    """It has a threshold of its own, and a level of nearly 0 at its usual distances."""
+
+    weight: NotNegative = 1
+    floor: Positive = 0.1  # below this, differences between distances are noise
+    least: Positive = 0.2  # the lowest threshold, in natural logarithms above the usual distance
+    quiet_share: float = Field(default=0.75, gt=0, lt=1)  # of normal clips, which stay at a level of 0
+    softness: Positive = 0.03  # its level fades to nothing over this many natural logarithms
+    margin: Positive = 1.1  # its threshold lies this far above where normal footage reaches
+
+    def calibrate(self, held_out: HeldOut) -> Scale:
+        distances = held_out.distances[self.name]
+        centre, usual = float(np.quantile(np.log(distances + self.floor), self.quiet_share)), np.median(distances)
+        reach = held_out.reach(self.level(distances, Scale(centre, 1, 0)))
+        return Scale(centre, self.weight / max(self.margin * reach, self.least), float(usual))
+
+    def level(self, distances: np.ndarray, scale: Scale) -> np.ndarray:
+        excess = np.log(distances + self.floor) - scale.centre
+        return scale.gain * self.softness * np.logaddexp(0, excess / self.softness)

@@ -1,0 +1,72 @@
+"""Following points through a clip."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Annotated
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..video.clips import Clip
+from ..video.frame import Frame
+
+STEP = 4  # pixels between tracked points
+
+
+class Tracker(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    frames: Annotated[int, Field(ge=3)] = 5
+    changed: float = 6  # grey levels by which a point must differ from both ends of the clip
+    most_points: Annotated[int, Field(ge=1)] = 1500
+    levels: Annotated[int, Field(ge=0, le=8)] = 4  # of the pyramid: enough for a jump of a tenth of the frame
+    lost: float = 20  # mean grey-level error of a track that has slipped
+    steady: float = 0.35  # how far the two halves of a track may disagree, as a share of its speed
+
+    def frames_of(self, clip: Clip) -> list[Frame]:
+        """Evenly spaced from the end of the previous clip to the end of this one, whatever the frame rate."""
+        frames = clip.before[-max(1, 3 - len(clip.frames)) :] + clip.frames
+        picks = np.linspace(0, len(frames) - 1, min(self.frames, len(frames))).round().astype(int)
+        return [frames[pick] for pick in picks]
+
+    def speeds(self, pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarray:
+        """Frame sizes a second at every fourth pixel of the middle picture, and 0 where nothing moves steadily.
+
+        Points are followed from the middle to both ends. Swinging limbs and bad matches disagree between the
+        halves, or with their neighbours, and drop out. What remains is the speed of whole bodies.
+        """
+        height, width = pictures[0].shape
+        grid = (height // STEP, width // STEP)
+        middle = len(pictures) // 2
+        if len(pictures) < 3:
+            return np.zeros(grid, np.float32)
+        change = np.minimum(cv2.absdiff(pictures[middle], pictures[0]), cv2.absdiff(pictures[middle], pictures[-1]))
+        change = cv2.resize(change, grid[::-1], interpolation=cv2.INTER_AREA)
+        rows, columns = np.nonzero(change > self.changed)
+        if not len(rows):
+            return np.zeros(grid, np.float32)
+        # In a crowd or a storm, one point stands for a block of them, which bounds the cost.
+        block = int(np.ceil(np.sqrt(len(rows) / self.most_points)))
+        _, leaders, leader_of = np.unique(
+            rows // block * grid[1] + columns // block, return_index=True, return_inverse=True
+        )
+        points = (np.column_stack([columns, rows])[leaders] * STEP + (STEP - 1) / 2).astype(np.float32)
+
+        ahead = self._follow(points, pictures[middle:]) / (times_s[-1] - times_s[middle])
+        behind = self._follow(points, pictures[middle::-1]) / (times_s[0] - times_s[middle])
+        velocity = (ahead + behind) / 2
+        steady = np.hypot(*(ahead - behind).T) <= self.steady * np.hypot(*velocity.T) + 5
+        field = np.zeros((2, *grid), np.float32)
+        field[:, rows, columns] = np.where(steady, velocity.T, 0)[:, leader_of]
+        return np.hypot(*(cv2.medianBlur(part, 3) for part in field)) / np.float32(np.sqrt(width * height))
+
+    def _follow(self, points: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        """How far each point travels through `pictures`, and NaN where it is lost."""
+        moved, kept = points, np.ones(len(points), bool)
+        for before, after in itertools.pairwise(pictures):
+            moved, found, error = cv2.calcOpticalFlowPyrLK(
+                before, after, moved, None, winSize=(9, 9), maxLevel=self.levels, criteria=(3, 10, 0.03)
+            )
+            kept &= (found.ravel() > 0) & (error.ravel() < self.lost)
+        return np.where(kept[:, None], moved.reshape(-1, 2) - points, np.nan)

@@ -1,0 +1,52 @@
+"""Frames from a caller's own loop."""
+
+import hashlib
+import math
+
+import av
+import numpy as np
+
+from ..errors import UsageError
+from .frame import Display, Frame, check_size
+from .pace import Pace
+from .segment import Segment
+from .source import ARRAYS, wrap_array
+
+
+class PushedFrames:
+    def __init__(self, fps: float) -> None:
+        """`fps` is assumed until the times show the rate."""
+        self._pace = Pace(fps)
+        self._last: Frame | None = None
+
+    def frame(self, picture: np.ndarray | av.VideoFrame, time_s: float, *, bgr: bool) -> Frame:
+        last = self._last
+        if time_s is None or not math.isfinite(time_s):
+            raise UsageError(f"time_s must be a number of seconds, not {time_s}.")
+        if last and time_s <= last.time_s:
+            raise UsageError(
+                f"time_s must rise, but {time_s} follows {last.time_s}. For a new clock, use a new detector."
+            )
+        image, time_s = _image(picture, bgr=bgr), float(time_s)
+        if last is None:
+            # The first picture gives the footage an identity, from which its events take theirs.
+            fingerprint = hashlib.sha256(bytes(image.planes[0]) + repr(time_s).encode()).hexdigest()[:16]
+            segment = Segment(ARRAYS, fingerprint, offset_s=-time_s)
+            self._last = Frame(image, segment, 0, time_s, self._pace.step_s, False, Display.of(image, 1))
+            return self._last
+        if not (paused := self._pace.is_pause(time_s - last.time_s)):
+            self._pace.add(time_s - last.time_s)
+        self._last = Frame(image, last.segment, last.index + 1, time_s, self._pace.step_s, paused, last.display)
+        return self._last
+
+
+def _image(picture: np.ndarray | av.VideoFrame, *, bgr: bool) -> av.VideoFrame:
+    if isinstance(picture, av.VideoFrame):
+        check_size(ARRAYS, (picture.width, picture.height))
+        return picture
+    if picture is None:
+        raise UsageError("The picture is None, as from a camera that could not be read.")
+    picture = np.asarray(picture)
+    if picture.ndim == 2:
+        picture = np.repeat(picture[..., None], 3, axis=2)
+    return wrap_array(ARRAYS, picture, "bgr24" if bgr else "rgb24")

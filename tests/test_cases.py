@@ -1,0 +1,56 @@
+"""Real footage that release 0.2.0 got wrong. The other tests cover each kind with drawn footage."""
+
+import csv
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import videopatchcore as vpc
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def ped2(shared):
+    return vpc.fit(shared / "footage/ped2/train")
+
+
+def test_ped2(ped2, shared):
+    with (shared / "footage/ped2/labels.csv").open() as file:
+        ranges = {row["video"]: (int(row["first_frame"]), int(row["last_frame"])) for row in csv.DictReader(file)}
+    results = ped2.score(shared / "footage/ped2/test")
+    normal, anomalous = [], []
+    for scores in results.scores:
+        first, last = ranges[Path(scores.video).name]
+        normal += [*scores.score[:first], *scores.score[last + 1 :]]
+        anomalous += list(scores.score[first : last + 1])
+        assert any(
+            e.video == scores.video and e.first_frame <= last and first <= e.last_frame for e in results.events
+        )
+    assert np.greater.outer(anomalous, normal).mean() >= 0.99
+
+
+def test_a_recorders_files(ped2, shared):
+    (event,) = ped2.score(shared / "cases/recorder", timezone="UTC").events
+    for time, expected in ((event.start, "2027-01-02T01:37:05Z"), (event.end, "2027-01-02T01:37:10Z")):
+        assert abs(datetime.fromisoformat(time) - datetime.fromisoformat(expected)).total_seconds() < 0.7
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
+def test_a_start_between_key_frames(ped2, shared, suffix):
+    results = ped2.score(shared / f"cases/midgop.{suffix}")
+    assert [(gap.start_s, gap.end_s) for gap in results.unseen] == [(0, pytest.approx(5.4, abs=0.01))]
+    assert (results.scores[0].frame[0], results.scores[0].frame[-1]) == (162, 341)
+
+
+def test_a_raw_stream(ped2, shared):
+    assert ped2.score(shared / "cases/raw15.h264").events == []
+
+
+@pytest.mark.parametrize("name", ["substream", "mirrored"])
+def test_the_cyclist(ped2, shared, name):
+    (expected,) = ped2.score(shared / "footage/ped2/test/Test002.mp4").events
+    (event,) = ped2.score(shared / f"cases/{name}.mp4").events
+    assert (event.cause, event.start_s) == (expected.cause, pytest.approx(expected.start_s, abs=0.3))

@@ -1,0 +1,86 @@
+"""Models that release 0.2.0 fits and teaches, and the examples in its manual. It needs the repository's history."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+import videopatchcore as vpc
+
+from .conftest import QUICK_OPTIONS, SMALL_ENCODER, events_in, need, run
+
+pytestmark = pytest.mark.slow
+
+RELEASE = "c4981ef"
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    need("paper", "eval")
+    folder = tmp_path_factory.mktemp("release")
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[1], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"needs the commit {RELEASE}")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder
+
+
+@pytest.mark.skipif(not av.__version__.startswith("18."), reason="the release needs PyAV 18")
+@pytest.mark.parametrize("preset", ["realtime", "paper"])
+def test_its_models_open_whole_and_find_the_same(release, paper, incidents, preset, tmp_path):
+    def old(*arguments):
+        return run(*arguments, env=os.environ | {"PYTHONPATH": str(release / "src")}).stdout
+
+    path, video, boxes, settings = tmp_path / "m.vpc", incidents, [], QUICK_OPTIONS
+    if preset == "paper":
+        video, boxes = paper / "van.mp4", ["--boxes", paper]
+        settings = ["--preset", "paper", "--encoder", SMALL_ENCODER, "--set", "sigma_frames=2"]
+    old("fit", paper / "normal.mp4", "-o", path, *settings, *boxes)
+    old("learn", path, video, "--from", 4, "--to", 6, *boxes)
+    old("score", path, video, "-o", tmp_path / "out", *boxes)
+    about, events = json.loads(old("info", path, "--json")), events_in(tmp_path / "out")
+    scores = np.loadtxt(tmp_path / "out/scores.csv", delimiter=",", skiprows=1, usecols=range(1, 8))
+    assert b'"format\\": 1' in path.read_bytes()[:200] and events
+
+    vpc.load(path).save(tmp_path / "rewritten.vpc")
+    for model in (path, tmp_path / "rewritten.vpc"):
+        ours = json.loads(run("info", model, "--json").stdout)
+        assert {name: ours[name] for name in about if name != "digest"} == {
+            n: v for n, v in about.items() if n != "digest"
+        }
+        run("score", model, video, "-o", tmp_path / "out", *boxes)
+        assert [{name: event[name] for name in events[0]} for event in events_in(tmp_path / "out")] == events
+        table = np.loadtxt(tmp_path / "out/scores.csv", delimiter=",", skiprows=1, usecols=range(1, 8))
+        np.testing.assert_allclose(table, scores, atol=2e-3)
+
+    run("forget", path, 2)
+    run("score", path, video, "-o", tmp_path / "out", *boxes)
+    assert events_in(tmp_path / "out")[0]["start_s"] < events[0]["start_s"]
+
+
+def test_its_examples_still_run(release, demo, incidents, tmp_path, monkeypatch):
+    text = "".join(page.read_text() for page in [release / "README.md", *sorted((release / "docs").glob("*.md"))])
+    sh, python, (labels, *_) = (
+        re.findall(rf"```{kind}\n(.*?)```", text, re.DOTALL) for kind in ("sh", "python", "csv")
+    )
+    monkeypatch.chdir(tmp_path)
+    for folder in ("normal", "dataset/train", "dataset/test"):
+        Path(folder).mkdir(parents=True)
+        shutil.copy(incidents if "test" in folder else demo / "demo-normal.mp4", Path(folder, "night.mp4"))
+    shutil.copy(incidents, "night.mp4")
+    Path("dataset/labels.csv").write_text(labels)
+    for command in dict.fromkeys(line for code in sh for line in code.splitlines() if line.startswith("vpc ")):
+        assert run(*shlex.split(command, comments=True)[1:]).stdout
+    for code in python:
+        assert (
+            "motion"
+            in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        )
