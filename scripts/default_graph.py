@@ -9,9 +9,9 @@ import torch
 from onnx import helper, numpy_helper
 from safetensors.numpy import load_file
 
-from videopatchcore.networks.graph import SHIPPED, SHIPPED_GRAPH
-from videopatchcore.networks.trunk import Trunk
-from videopatchcore.networks.weights import find_weights
+from videopatchcore.backends.graph import SHIPPED, SHIPPED_GRAPH
+from videopatchcore.backends.trunk import Trunk
+from videopatchcore.backends.weights import find_weights
 
 
 def main():
