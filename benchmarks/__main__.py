@@ -2,7 +2,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import accuracy, archives, damage, live, method, realtime, sweep
+from . import accuracy, archives, damage, engine, gpu, live, method, realtime, sweep
 from .page import PAGE, table_lines, with_table
 
 BENCHMARKS = {
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "learning": accuracy.learning,
     "damage": damage.events,
     "speed": realtime.speed,
+    "ways-in": engine.ways_in,
     "paper": method.ped2,
     "int8": method.int8,
     "method": method.stages,
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "files": archives.files,
     "bank": archives.large_bank,
     "ray": archives.ray,
+    "gpu": gpu.cuda,
 }
 
 if __name__ == "__main__":
@@ -43,4 +45,5 @@ if __name__ == "__main__":
             for line in table_lines(BENCHMARKS[name](arguments.footage.resolve(), Path(scratch))):
                 print(line, flush=True)
                 lines.append(line)
-        PAGE.write_text(with_table(PAGE.read_text(), name, lines))
+        if lines:  # there are none without the hardware
+            PAGE.write_text(with_table(PAGE.read_text(), name, lines))

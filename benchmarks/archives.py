@@ -8,19 +8,15 @@ import torch
 import videopatchcore
 from reference import plain
 from videopatchcore.demo import scene
-from videopatchcore.extractors import new_extractor, partitions
-from videopatchcore.signals.published.boxes import BoxFiles
-from videopatchcore.signals.published.objects import square_boxes
-from videopatchcore.memory.bank import Bank
+from videopatchcore.signals.published import partitions
 from videopatchcore.signals.published.detectors import load_detector
-from videopatchcore.threads import spread
+from videopatchcore.signals.published.objects import square_boxes
 from videopatchcore.video.clips import cut_clips
 from videopatchcore.video.file import VideoFile
-from videopatchcore.video.mask import Mask
 from videopatchcore.video.writing import video_writer
 
 from .measuring import timed, vpc
-from .method import SETTINGS, detected_clips
+from .method import BACKEND, SETTINGS, detected_clips, ped2_extractor
 
 FPS = 10
 
@@ -78,9 +74,9 @@ def _growth(small, large):
 def large_bank(footage, scratch):
     """A million spatial patches of Ped2's people. Pooling at every shift gives 625 for each, and not 49."""
     videos = [VideoFile(str(path), 30) for path in sorted((footage / "ped2/train").iterdir())]
-    extractor = new_extractor(SETTINGS, Mask.of([], (1, 1)), BoxFiles(), videos[:1])
-    detect = load_detector(SETTINGS.detector, SETTINGS.classes, SETTINGS.memorize_confidence)
-    runtime, pooling = extractor.encoder.runtime, partitions.split_pooling(1536, 64)
+    extractor, basis = ped2_extractor(videos[0])
+    detect = load_detector(SETTINGS.detector, SETTINGS.classes, SETTINGS.memorize_confidence, BACKEND)
+    runtime, pooling = BACKEND.runtime(basis.encoder), partitions.split_pooling(1536, 64)
 
     def shifted(item):
         crops = runtime.crops(item[0], item[1][None], 224, 224)
@@ -95,13 +91,12 @@ def large_bank(footage, scratch):
         objects += [(pictures, box) for box in boxes]
         if len(objects) >= 1600:
             break
-    rows = np.random.default_rng(0).permutation(np.concatenate(spread(shifted, objects[:1600])))
-    clips = [clip for _, clip, _ in detected_clips(footage)]
-    queries = [seen.query["spatial"].vectors for seen in extractor.observe(clips, None)]
+    rows = np.random.default_rng(0).permutation(np.concatenate(BACKEND.pool.spread(shifted, objects[:1600])))
+    queries = [extractor.sight(*job).features["spatial"].query.vectors for _, *job in detected_clips(footage)]
 
-    memory, bank = torch.from_numpy(rows), Bank.of(rows, np.zeros((len(rows), 0)), 0, 0)
+    memory, bank = torch.from_numpy(rows), BACKEND.rows(rows)
     baseline, theirs = timed(lambda: [plain.distance(torch.from_numpy(q).split(49), memory) for q in queries])
-    seconds, ours = timed(lambda: [bank.farthest(q)[1] for q in queries], 2)
+    seconds, ours = timed(lambda: [bank.farthest(q, None)[1] for q in queries], 2)
     yield "Rows", "Patches in a clip", "`cdist`", "Here", "Ratio", "Largest difference"
     times = (f"{total / len(queries):.3f} s" for total in (baseline, seconds))
     patches, difference = np.mean([len(q) for q in queries]), np.abs(np.subtract(ours, theirs)).max()

@@ -8,12 +8,11 @@ import torch
 
 import videopatchcore
 from reference import plain
-from videopatchcore.extractors import new_extractor
-from videopatchcore.signals.published.boxes import BoxFiles
-from videopatchcore.memory.bank import Bank
+from videopatchcore.backends.backend import default_backend
 from videopatchcore.backends.coreset import greedy_coreset
-from videopatchcore.signals.published.detectors import load_detector
+from videopatchcore.signals.extractor import View
 from videopatchcore.signals.presets import resolve_settings
+from videopatchcore.signals.published.detectors import load_detector
 from videopatchcore.video.clips import ClipShape, cut_clips
 from videopatchcore.video.file import VideoFile
 from videopatchcore.video.mask import Mask
@@ -22,11 +21,19 @@ from .measuring import timed, vpc
 
 ENCODER = "resnet50_clip.openai"
 SETTINGS = resolve_settings("paper", {"encoder": ENCODER})
+BACKEND = default_backend()
+
+
+def ped2_extractor(video, precision="auto"):
+    """With its basis."""
+    settings, view = SETTINGS.model_copy(update={"precision": precision}), View((360, 240), 1.5)
+    basis = settings.basis([video], view, Mask.of([], view.size), BACKEND, {})
+    return settings.open(basis, BACKEND, {}), basis
 
 
 def detected_clips(footage):
     """One clip from the middle of every other Ped2 test video, with its boxes."""
-    detect = load_detector(SETTINGS.detector, SETTINGS.classes, SETTINGS.infer_confidence)
+    detect = load_detector(SETTINGS.detector, SETTINGS.classes, SETTINGS.infer_confidence, BACKEND)
     for path in sorted((footage / "ped2/test").iterdir())[::2]:
         video = VideoFile(str(path), 30)
         clip = next(itertools.islice(cut_clips(video.frames(), ClipShape(4)), 20, None))
@@ -47,25 +54,21 @@ def stages(footage, scratch):
     yield "Stage", "Baseline", "Here", "Ratio"
     clips = list(detected_clips(footage))
     baseline = baseline_per_frame(clips)
-    video, in_order = clips[0][0], [clip for _, clip, _ in clips]
-    boxes = {id(clip): found for _, clip, found in clips}
     for precision in ("float32", "int8"):
-        settings = SETTINGS.model_copy(update={"precision": precision})
-        extractor = new_extractor(settings, Mask.of([], (1, 1)), BoxFiles(), [video])
-        extractor._finder = lambda video: lambda clip, key: boxes[id(clip)]
-        seconds, _ = timed(lambda extractor=extractor: list(extractor.observe(in_order, video)), 2)
+        encode = ped2_extractor(clips[0][0], precision)[0].encode
+        seconds, _ = timed(lambda encode=encode: BACKEND.pool.spread(lambda job: encode(*job[1:]), clips), 2)
         yield row(f"Features for one Ped2 frame, {precision}", baseline, seconds / (4 * len(clips)))
 
     random = np.random.default_rng(0)
     points = random.normal(size=(50_000, 64)).astype(np.float32)
     baseline, theirs = timed(lambda: plain.coreset(torch.from_numpy(points), 5000))
-    seconds, ours = timed(lambda: greedy_coreset(points, 5000), 3)
+    seconds, ours = timed(lambda: greedy_coreset(points, 5000, BACKEND.pool), 3)
     yield row(f"Coreset, 10% of 50,000 x 64 ({len(set(ours) & set(theirs)):,} rows alike)", baseline, seconds)
 
     rows, queries = (random.normal(size=(count, 64)).astype(np.float32) for count in (1_000_000, 490))
     baseline, theirs = timed(lambda: plain.distance(torch.from_numpy(queries).split(49), torch.from_numpy(rows)), 2)
-    bank = Bank.of(rows, np.zeros((len(rows), 0)), 0, 0)
-    seconds, (_, ours) = timed(lambda: bank.farthest(queries), 3)
+    bank = BACKEND.rows(rows)
+    seconds, (_, ours) = timed(lambda: bank.farthest(queries, None), 3)
     yield row(f"Search, 490 in 1,000,000 x 64 random rows (off by {abs(ours - theirs):.0e})", baseline, seconds)
 
 

@@ -73,9 +73,11 @@ def test_scoring_resumes_but_not_with_a_changed_file_or_model(archive, tmp_path,
     interruptions.add("1")
     with pytest.raises(KeyboardInterrupt):
         model.score(videos)
+    assert read == ["0"]
     model.learn(videos / "1.mp4")
+    read.clear()
     model.score(videos)
-    assert read == list("0" + "01234567")
+    assert read == list("01234567")
 
 
 @pytest.mark.parametrize("command", ["fit", "score"])

@@ -13,7 +13,7 @@ from benchmarks.page import PAGE, table_lines, with_table
 from videopatchcore.live.config import Config
 from videopatchcore.signals.presets import PRESETS
 
-from .conftest import run
+from .conftest import ffmpeg, run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,6 +32,10 @@ def desk(demo, incidents, tmp_path, monkeypatch):
     Path("dataset/test").mkdir()
     for folder in (".", "dataset/test"):
         shutil.copy(incidents, Path(folder, "night.mp4"))
+    ffmpeg("-i", incidents, "-c", "copy", "-f", "segment", "-segment_time", 10, "%d.mp4")
+    Path("recorder").mkdir()
+    for number, file in enumerate(sorted(Path().glob("[0-9].mp4"))):
+        file.rename(f"recorder/gate_20270102_0137{10 * number:02}.mp4")
     Path("dataset/labels.csv").write_text(blocks("csv")[0])
 
 

@@ -44,7 +44,7 @@ def test_its_models_open_whole_and_find_the_same(release, paper, incidents, pres
         video, boxes = paper / "van.mp4", ["--boxes", paper]
         settings = ["--preset", "paper", "--encoder", SMALL_ENCODER, "--set", "sigma_frames=2"]
     old("fit", paper / "normal.mp4", "-o", path, *settings, *boxes)
-    old("learn", path, video, "--from", 4, "--to", 6, *boxes)
+    old("learn", path, video, "--from", 4, "--to", 5 if preset == "paper" else 6, *boxes)
     old("score", path, video, "-o", tmp_path / "out", *boxes)
     about, events = json.loads(old("info", path, "--json")), events_in(tmp_path / "out")
     scores = np.loadtxt(tmp_path / "out/scores.csv", delimiter=",", skiprows=1, usecols=range(1, 8))
@@ -63,7 +63,9 @@ def test_its_models_open_whole_and_find_the_same(release, paper, incidents, pres
 
     run("forget", path, 2)
     run("score", path, video, "-o", tmp_path / "out", *boxes)
-    assert events_in(tmp_path / "out")[0]["start_s"] < events[0]["start_s"]
+    assert (
+        np.loadtxt(tmp_path / "out/scores.csv", delimiter=",", skiprows=1, usecols=3).sum() > scores[:, 2].sum() + 1
+    )
 
 
 def test_its_examples_still_run(release, demo, incidents, tmp_path, monkeypatch):

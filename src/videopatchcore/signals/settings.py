@@ -36,7 +36,7 @@ class Scoring:
 class Settings(BaseModel):
     """The fields are what users can set. An extractor adds its own, and a preset the rest."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     encoder: str
     precision: Precision | Literal["auto"] = "auto"

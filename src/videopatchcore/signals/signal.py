@@ -40,7 +40,7 @@ class HeldOut:
 class Signal(BaseModel):
     """Its fields are its constants. A model stores them, and so scores as it did whatever the defaults become."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     name: ClassVar[str]
     headline: ClassVar[str]

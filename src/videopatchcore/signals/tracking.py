@@ -15,7 +15,7 @@ STEP = 4  # pixels between tracked points
 
 
 class Tracker(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     frames: Annotated[int, Field(ge=3)] = 5
     changed: float = 6  # grey levels by which a point must differ from both ends of the clip

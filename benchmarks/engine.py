@@ -1,0 +1,43 @@
+"""The ways into the engine, on the same footage."""
+
+import av
+import numpy as np
+
+import videopatchcore
+
+from .measuring import ffmpeg, timed, vpc
+
+
+def ways_in(footage, scratch):
+    """The same busy footage as one file, as a recorder's files, and pushed frame by frame."""
+    train, path = footage / "avenue-part/train", scratch / "m.vpc"
+    model = videopatchcore.fit(train / "11.mp4", output=path)
+    whole = ffmpeg(train / "10.mp4", scratch / "whole.mp4", "-g", "25", "-sc_threshold", "0", "-bf", "0")
+    ffmpeg(whole, scratch / "cut/%03d.mp4", "-c", "copy", "-f", "segment", "-segment_time", "2")
+    for file in sorted((scratch / "cut").iterdir()):
+        file.rename(file.with_name(f"gate_20270102_0137{2 * int(file.stem):02}.mp4"))
+
+    def push(convert, **options):
+        detector = model.detector(**options)
+        with av.open(whole) as container:
+            found = [f for frame in container.decode(video=0) for f in detector.push(convert(frame), frame.time)]
+        return [item for item in found + detector.flush() if isinstance(item, videopatchcore.Scores)]
+
+    ways = {
+        "`Model.score`, one file": lambda: model.score(whole).scores,
+        "`Model.score`, files of 2 s": lambda: model.score(scratch / "cut").scores,
+        "`Detector.push`, PyAV's frames": lambda: push(lambda frame: frame),
+        "`Detector.push`, RGB arrays": lambda: push(lambda frame: frame.to_ndarray(format="rgb24")),
+        "`Detector.push`, PyAV's frames, with heat": lambda: push(lambda frame: frame, heat=True),
+    }
+    yield "Way in", "Frames a second", "Mean and largest difference in score"
+    expected = None
+    for name, way in ways.items():
+        seconds, pieces = timed(way, 2)
+        scores = np.concatenate([piece.score for piece in pieces])
+        expected = scores if expected is None else expected
+        difference = np.abs(scores - expected)
+        yield name, f"{len(scores) / seconds:.0f}", f"{difference.mean():.3f}, {difference.max():.3f}"
+    for name, videos in (("one file", whole), ("files of 2 s", scratch / "cut")):
+        seconds = vpc("score", path, videos, "-o", scratch / "out", "--no-report", repeats=2).seconds
+        yield f"`vpc score --no-report`, {name}", f"{len(expected) / seconds:.0f}", ""
