@@ -3,6 +3,7 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -66,6 +67,14 @@ def groups(*videos, **options):
         "gate/2027/01/02/01-37-00.mp4",
         "gate/20270102/013700.mp4",
         "2027-01-02/001/dav/01/01.37.00-01.47.00[R][0@0][0].dav",
+        "2027-01-02T00-37-00-000Z.mp4",
+        "2027-01-02T00:37:00.000000Z.mp4",
+        "2027-01-02 02.37.00 GMT+2.mp4",
+        "2027-01-02 05.37.00 +0500.mp4",
+        "2027-01-01 19.37.00 -0500.mp4",
+        "2027-01-02T05:37:00+05.mp4",
+        "rec_20270102T013700-0001.mp4",
+        "20270102_013700_WEST.mp4",
         "backup-2026-12-24/gate_20270102_013700.mp4",
     ],
 )
@@ -78,6 +87,8 @@ def test_names_as_recorders_write_them(name):
     [
         ("2027-01-02 01-37-00 PM.mp4", "2027-01-02T13:37:00.000+01:00"),
         ("2027-01-02 12-37-00 AM.mp4", "2027-01-02T00:37:00.000+01:00"),
+        ("2027-01-02 at 1.37.00\u202fPM.mov", "2027-01-02T13:37:00.000+01:00"),
+        ("2027-01-02 01.37.00 p.m..mp4", "2027-01-02T13:37:00.000+01:00"),
         ("20270702_013700.250.mp4", "2027-07-02T01:37:00.250+02:00"),
         ("13-01-2027_01-37-00.mp4", "2027-01-13T01:37:00.000+01:00"),
         ("01.13.2027 01.37.00.mp4", "2027-01-13T01:37:00.000+01:00"),
@@ -90,7 +101,14 @@ def test_other_times_in_names(name, start):
 
 @pytest.mark.parametrize(
     "name",
-    ["Test001.mp4", "710-2_cam01_spring_02_002.mp4", "20271399_999999.mp4", "1798853820.mp4", "2027-01-02/a.mp4"],
+    [
+        "Test001.mp4",
+        "710-2_cam01_spring_02_002.mp4",
+        "20271399_999999.mp4",
+        "1798853820.mp4",
+        "2027-01-02/a.mp4",
+        "export-2026-12-31/000042.mp4",
+    ],
 )
 def test_a_name_without_a_time_gives_no_clock_and_no_message(name, caplog):
     assert start_of(name) is None and not caplog.text
@@ -102,6 +120,9 @@ def test_a_name_without_a_time_gives_no_clock_and_no_message(name, caplog):
         ("02-01-2027_01-37-00.mp4", "the day or the month first"),
         ("gate_20270102_0137.mp4", "no time to the second"),
         ("20270102013700_exported_20270305120000.mp4", "several times"),
+        ("20270102_013700_EST.mp4", "the time zone in its name"),
+        ("2027-01-02/GX010123.MP4", "a time or a counter"),
+        ("gate_20000101_000010.mp4", "never set"),
         ("gate_20271031_023000.mp4", "daylight saving repeats 2027-10-31 02:30:00"),
         ("gate_20270328_023000.mp4", "daylight saving skips"),
     ],
@@ -192,7 +213,8 @@ def test_metadata_counts_only_where_it_can_be_trusted(van, tmp_path, caplog):
         ("gate/2027/01/02/23-59-00.mp4", "gate/2027/01/03/00-00-00.mp4"),
         ("2027-01-02/23/gate/59.00.mp4", "2027-01-03/00/gate/00.00.mp4"),
         ("2027-01-02/001/dav/01/01.59.00-02.00.00[R].dav", "2027-01-02/001/dav/02/02.00.00-02.01.00[R].dav"),
-        ("RecM01_20270102_235900_000000.mp4", "RecM01_20270103_000000_000100.mp4"),
+        ("2027/01/20270131_235900.mp4", "2027/02/20270201_000000.mp4"),
+        ("2027010201/20270102_015900.mp4", "2027010202/20270102_020000.mp4"),
     ],
 )
 def test_one_cameras_files_are_joined_in_order_of_time(names):
@@ -206,6 +228,7 @@ def test_one_cameras_files_are_joined_in_order_of_time(names):
         ("cam1_20270102_013700.mp4", "cam2_20270102_013800.mp4"),
         ("20270102_013700_1.mp4", "20270102_013800_2.mp4"),
         ("20270102_013700_100001.mp4", "20270102_013800_100002.mp4"),
+        ("rec_20270102_013700-0001.mp4", "rec_20270102_013800-0002.mp4"),
         ("gate/20270102_013700.mp4", "yard/20270102_013800.mp4"),
         ("2027-01-02/01/gate/37.00.mp4", "2027-01-02/01/yard/38.00.mp4"),
         ("2027-01-02/03/013700.mp4", "2027-01-02/04/013800.mp4"),
@@ -215,6 +238,45 @@ def test_one_cameras_files_are_joined_in_order_of_time(names):
 @pytest.mark.parametrize("join", [False, True])
 def test_different_cameras_are_never_joined(names, join):
     assert groups(*names, join=join) == [[0], [1]]
+
+
+@pytest.mark.parametrize(
+    ("clock", "names"),
+    [
+        ("%MM%SS_%s", ("37M00S_1798850220.mp4", "38M00S_1798850280.mp4")),
+        ("%Y%m%d_%H%M%S_%x", ("a_20270102_013700_013800_1A4.mp4", "a_20270102_013800_013900_22B7.mp4")),
+        ("%Y%m%d/%Y%m%d%H%M", ("20270102/202701022359.mp4", "20270103/202701030000.mp4")),
+    ],
+)
+def test_a_patterns_fields_do_not_tell_cameras_apart(clock, names):
+    assert groups(*names, clock=clock) == [[0, 1]]
+
+
+def test_a_recording_inside_another_leaves_no_hole():
+    names = ["20270102_013700.mp4", Recording("20270102_013710.mp4", 10), "20270102_013800.mp4"]
+    assert groups(*names) == [[0, 2], [1]]
+    twins = [f"20270102_01{minute}00.00{camera}.mp4" for minute in (37, 38) for camera in (1, 2)]
+    assert groups(*twins) == [[0, 2], [1, 3]]
+
+
+def broken(name):
+    video = Recording(name)
+    video.header = Mock(side_effect=vpc.InputError(f"{name} is not a readable video."))
+    return video
+
+
+def test_no_time_is_made_up_after_a_file_of_unknown_length():
+    videos = [Recording("1.mp4"), broken("2.mp4"), Recording("3.mp4")]
+    found, failed = find_timelines(videos, Clock.of("UTC", "2027-01-02", join=True))
+    assert [t.entries[0].segment.clock(0) for t in found] == ["2027-01-02T00:00:00.000+00:00", None]
+    assert list(failed) == ["2.mp4"]
+    _, failed = find_timelines(videos, Clock.of("UTC", "2027-01-02", join=True, until="2027-01-03"))
+    assert list(failed) == ["2.mp4", "3.mp4"]
+
+
+def test_only_files_that_may_lie_in_the_window_can_fail():
+    videos = [Recording("20261025_023000.mp4"), Recording("20270102_013700.mp4"), broken("20270109_120000.mp4")]
+    assert groups(*videos, since="2027-01-02", until="2027-01-03") == [[1]]
 
 
 def test_join_takes_each_folder_as_a_camera():

@@ -87,6 +87,7 @@ def test_an_event_stays_open_while_the_model_is_swapped(model, van):
             found += detector.swap(model.scorer())
         found += detector.push(parked, number / 25)
     found += detector.flush()
+    assert all(isinstance(item, vpc.Scores | vpc.EventStart | vpc.Event) for item in found)
     (event,) = [item for item in found if isinstance(item, vpc.Event)]
     assert (event.start_s, event.end_s) == (0, pytest.approx(6, abs=0.6))
     assert vpc.Scores.join([item for item in found if isinstance(item, vpc.Scores)]).frame.tolist() == list(
@@ -101,6 +102,12 @@ def test_a_pause_is_no_movement_and_a_detector_goes_on_after_a_flush(model):
             found += detector.push(picture[..., 1] if seed == 7 else picture, start_s + number / 25)
         found += detector.flush() if start_s else []
     assert all(isinstance(item, vpc.Scores) for item in found) and sum(len(item.frame) for item in found) == 150
+
+
+def test_frames_that_come_seconds_apart_make_one_event(model):
+    detector, parked = model.detector(), list(scene.render(8, seed=2, incidents=True))[-1]
+    found = [item for number in range(6) for item in detector.push(parked, 6 * number)] + detector.flush()
+    assert [(item.start_s, item.end_s) for item in found if isinstance(item, vpc.Event)] == [(0, 36)]
 
 
 def test_wrong_pushes_are_refused_and_change_nothing(model):

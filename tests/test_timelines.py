@@ -16,6 +16,7 @@ import videopatchcore as vpc
 from videopatchcore.demo import scene
 from videopatchcore.engine import scan
 from videopatchcore.video import timeline
+from videopatchcore.video.writing import video_writer
 
 from .conftest import QUICK, decode, encode, events_in, need, run
 
@@ -103,7 +104,7 @@ def test_an_incident_across_files_is_one_event_everywhere(quick, pictures, whole
     assert (van["start"], van["end_s"]) == (whole.events[0].start, pytest.approx(whole.events[0].end_s - 9))
     assert van["end"].startswith("2027-01-02T01:37:1") and "2027-01-02 01:37:0" in done.stdout
     red = [
-        (picture[..., 0] > 230) & (picture[..., 1] < 100) for picture in decode(next(tmp_path.glob("out/*/2-*")))
+        (picture[..., 0] > 230) & (picture[..., 1] < 100) for picture in decode(next(tmp_path.glob("out/annotated/2-*")))
     ]
     assert sum(mask.sum() > 500 for mask in red) > 20
     assert max(len(decode(clip)) for clip in tmp_path.glob("out/report-media/*.mp4")) > 7 * FPS
@@ -131,6 +132,20 @@ def test_a_hole_is_listed_and_is_no_event(small, pictures, tmp_path):
     assert (gap.video, gap.start_s, gap.end_s, gap.reason) == (str(files[0]), 4, 13, "not recorded")
     assert (gap.start, gap.end) == ("2027-01-02T01:37:04.000+00:00", "2027-01-02T01:37:13.000+00:00")
     assert results.events == []
+
+
+def test_an_event_never_ends_before_it_starts(small, pictures, tmp_path):
+    recorder(tmp_path, pictures[:140], [100], clock_errors=[0, -7])
+    (event,) = small.score(tmp_path).events
+    assert event.end_video and event.start < event.end
+
+
+def test_since_keeps_the_frame_numbers_and_ids_of_a_file_with_a_pause(small, pictures, tmp_path):
+    with video_writer(path := tmp_path / "20270102_013700.mp4", scene.SIZE, FPS) as write:
+        for number, picture in enumerate(pictures[:140]):
+            write(picture, number / FPS + 20 * (number >= 10))
+    expected, results = small.score(path), small.score(path, since="2027-01-02 01:37:22")
+    assert results.events == expected.events and results.scores[0].frame.tolist() == list(range(20, 140))
 
 
 def test_a_broken_file_fails_alone(small, pictures, whole, tmp_path):

@@ -128,10 +128,10 @@ def test_what_a_user_adds_to_the_results_stays(path, van, tmp_path):
     score(path, van, out := tmp_path / "out", annotate=True)
     with pytest.raises(vpc.VpcError, match="among the results that this run would replace"):
         score(path, out / "annotated/1-van.mp4", out)
-    (out / "annotated/notes.txt").write_text("mine")
+    (out / "annotated/2-thief.mp4").write_text("mine")
     (out / "report.html").write_text("mine")
     score(path, van, out, report=False)
-    assert names_in(out) == ["annotated/notes.txt", "events.csv", "events.json", "report.html", "scores.csv"]
+    assert names_in(out) == ["annotated/2-thief.mp4", "events.csv", "events.json", "report.html", "scores.csv"]
 
     (out / "events.csv").write_text((out / "events.csv").read_text().replace("\n", ",verdict\n"))
     with pytest.raises(vpc.VpcError, match=r"events\.csv is in the way"):

@@ -66,6 +66,10 @@ class Encoder:
 
         return cls(record, quantize(cls(replace(record, precision="float32"), None).float_graph(), sample()))
 
+    @property
+    def can_use_gpu(self) -> bool:
+        return self.int8_graph is None
+
     def trunk(self) -> Any:
         from .trunk import Trunk
 

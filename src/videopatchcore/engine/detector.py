@@ -44,14 +44,17 @@ class Detector:
         `picture` is height x width x 3 of uint8, in RGB or with `bgr` in OpenCV's order; or grey; or PyAV's frame.
         `time_s` can count from anywhere, and has to rise.
         """
-        return _public(self.add_frame(self._pushed.frame(picture, time_s, bgr=bgr)) + self.collect(math.inf))
+        return _public(self._add_frames(self._pushed.add(picture, time_s, bgr=bgr)) + self.collect(math.inf))
 
     def flush(self) -> list[Scores | EventStart | Event]:
         """Return all the rest, and end an open event. Call it when the footage ends or is interrupted."""
-        return _public(self.finish())
+        return _public(self._add_frames(self._pushed.flush()) + self.finish())
 
-    def swap(self, scorer: Scorer) -> list[Finding]:
+    def swap(self, scorer: Scorer) -> list[Scores | EventStart | Event]:
         """Go on with another model. An open event stays open, unless its signals or its smoothing differ."""
+        return _public(self.change_model(scorer))
+
+    def change_model(self, scorer: Scorer) -> list[Finding]:
         old, found = self._scorer, list[Finding]()
         if scorer.extractor.shape != old.extractor.shape:
             found += self._add_all(self._cutter.flush())
@@ -67,11 +70,8 @@ class Detector:
     def over(self, frames: Iterable[Frame]) -> Iterator[Finding]:
         with single_threaded_blas():
             for frame in frames:
-                yield from self.add_frame(frame)
+                yield from self._add_frames([frame])
             yield from self.finish()
-
-    def add_frame(self, frame: Frame) -> list[Finding]:
-        return self._add_all(self._cutter.add(frame))
 
     def add_clip(self, clip: Clip) -> list[Finding]:
         """For a caller that cuts clips itself, in order to drop some."""
@@ -86,6 +86,9 @@ class Detector:
         self._observer = self._new_observer(())
         with single_threaded_blas():
             return found + self._judge.flush()
+
+    def _add_frames(self, frames: list[Frame]) -> list[Finding]:
+        return self._add_all([clip for frame in frames for clip in self._cutter.add(frame)])
 
     def _add_all(self, clips: list[Clip]) -> list[Finding]:
         return [found for clip in clips for found in self.add_clip(clip)]

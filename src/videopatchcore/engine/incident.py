@@ -92,7 +92,7 @@ class Incident:
             end_video=other_video(end),
             end_s=end.time_s,
             last_frame=end.frame,
-            end=end.segment.clock(end.time_s),
+            end=_end_clock(start, end),
             peak_video=other_video(peak),
             peak_s=peak.time_s,
             peak_frame=peak.frame,
@@ -106,7 +106,15 @@ class Incident:
         )
 
 
+def _end_clock(start: Stamp, end: Stamp) -> str | None:
+    """By its own file's clock, unless that is so far behind that the event would end before it starts."""
+    first, last = start.segment, end.segment
+    if first.start is not None and last.start is not None and last.start + end.time_s <= first.start + start.time_s:
+        return first.clock(end.at_s - first.offset_s)
+    return last.clock(end.time_s)
+
+
 def _id_of(start: Stamp) -> str:
     """Moving the footage to another folder, or scoring it together with other footage, leaves it the same."""
-    facts = Path(start.segment.name).name, start.segment.fingerprint, start.frame
+    facts = Path(start.segment.name).name, start.segment.fingerprint, round(start.time_s, 3)
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]

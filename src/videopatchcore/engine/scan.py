@@ -47,7 +47,13 @@ class Scan:
 
         total_s = sum(timeline.wanted_s for timeline in self.timelines) or None
         with progress_bar("Scoring", total_s, shown=self.progress) as advance:
-            made = run_all(partial(_make, all_legs), batches, self.ray, advance, gpu=self.scorer.uses_gpu)
+            made = run_all(
+                partial(_make, all_legs),
+                batches,
+                self.ray,
+                advance,
+                gpu=self.scorer.state.basis.encoder.can_use_gpu,
+            )
             with closing(made):
                 for timeline, plan in zip(self.timelines, plans, strict=True):
                     yield from _in_order(timeline, _legs_of(timeline, plan, made, advance))

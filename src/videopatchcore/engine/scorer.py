@@ -32,15 +32,12 @@ class Scorer:
         self.backend = backend
         self.options = options
         self.extractor = state.settings.open(state.basis, backend, options)
-        self.indexes = {name: Index(bank, backend, on_host=not self.uses_gpu) for name, bank in state.banks.items()}
+        # Where the encoder runs on the CPU, a GPU would cost more to start than it saves.
+        on_host = not state.basis.encoder.can_use_gpu
+        self.indexes = {name: Index(bank, backend, on_host=on_host) for name, bank in state.banks.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.state, self.backend, self.options)
-
-    @property
-    def uses_gpu(self) -> bool:
-        """If there is one. Where the encoder runs on the CPU, a GPU would cost more to start than it saves."""
-        return self.state.basis.encoder.int8_graph is None
 
     def measure(self, signal: Signal, seen: Seen, *, every_patch: bool) -> Measure:
         patches, index = seen.query, self.indexes[signal.name]

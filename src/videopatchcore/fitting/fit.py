@@ -17,7 +17,7 @@ from ..video.clock import Clock
 from ..video.joins import find_timelines
 from ..video.mask import Mask, Region
 from ..video.source import Video
-from ..video.timeline import Timeline
+from ..video.timeline import Timeline, warn_of_gaps
 from ..workspace import key_of, workspace
 from .audit import Audit
 from .footage import LEAST_FOOTAGE_S, Capture, require_enough, require_some, rereadable, usable
@@ -89,6 +89,7 @@ class Fit:
         fitter = Fitter(self.settings, basis, self.backend, self.options, work)
         with progress_bar("Memorizing", sum(t.wanted_s for t in timelines) or None, shown=self.progress) as advance:
             merged = fitter.merged([Batch(number, *part) for number, part in enumerate(parts)], self.ray, advance)
+            warn_of_gaps(merged.unseen)
             failed |= merged.failed
             require_some(merged.sources, failed)
             require_enough(seconds := sum(source.frames / source.fps for source in merged.sources))
@@ -96,7 +97,7 @@ class Fit:
 
         signals, scoring, sample = fitter.signals, self.settings.scoring(), merged.holdout
         with progress_bar("Calibrating", sample.seconds, shown=self.progress) as advance:
-            audit = Audit(banks, by_id, seconds, self.backend, on_host=basis.encoder.int8_graph is not None)
+            audit = Audit(banks, by_id, seconds, self.backend, on_host=not basis.encoder.can_use_gpu)
             runs = audit.sampled(sample, advance)
             suspects = (
                 list(audit.suspects(sample, fitter.extractor, signals)) if sample.seconds < seconds - 1 else []

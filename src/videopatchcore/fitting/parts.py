@@ -20,7 +20,7 @@ from ..signals.patches import Seen
 from ..signals.presets import Preset
 from ..video.clips import cut_clips
 from ..video.segment import Failure, Gap
-from ..video.timeline import Timeline, warn_of_gap
+from ..video.timeline import Timeline
 from ..workspace import recall, store
 from .holdout import Holdout, Sampler, StoredRun
 from .memories import Intake, new_builders
@@ -52,6 +52,7 @@ class Merged:
     holdout: Holdout = field(default_factory=Holdout)
     sources: list[Source] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
+    unseen: list[Gap] = field(default_factory=list)
     done: int = 0
 
     def add(self, part: _Part) -> None:
@@ -62,7 +63,7 @@ class Merged:
             self.holdout.add(run)
         for problem in part.problems:
             if isinstance(problem, Gap):
-                warn_of_gap(problem)
+                self.unseen.append(problem)
             else:
                 self.failed[problem.video] = problem.reason
 
@@ -92,8 +93,9 @@ class Fitter:
         merged = next(recall(checkpoint)) if checkpoint.exists() else Merged(self._builders())
         unfinished = {b.number: b for b in batches[merged.done :] if not self._file(b.number).exists()}
         advance(sum(batch.timeline.wanted_s for batch in batches if batch.number not in unfinished))
-        gpu = self._basis.encoder.int8_graph is None
-        with closing(run_all(self, list(unfinished.values()), ray, advance, gpu=gpu)) as outcomes:
+        with closing(
+            run_all(self, list(unfinished.values()), ray, advance, gpu=self._basis.encoder.can_use_gpu)
+        ) as outcomes:
             for batch in batches[merged.done :]:
                 files = next(outcomes) if batch.number in unfinished else [self._file(batch.number)]
                 for file in files or []:

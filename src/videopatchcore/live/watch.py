@@ -1,5 +1,6 @@
 """Several cameras in one process: their threads, their models, and where their messages go."""
 
+import itertools
 import queue
 import threading
 import time
@@ -59,7 +60,7 @@ class Watch:
     def of_model(cls, model: WatchedModel, footage: Footage, options: Options) -> "Watch":
         seen: Counter[str] = Counter()
         assignments = []
-        for source in _sources(footage, model, options):
+        for source in itertools.chain(*_sources(footage, model, options)):
             name = source.name if isinstance(source, Stream) else source.entries[0].video.name
             seen[slug(name)] += 1
             name += f" #{count}" if (count := seen[slug(name)]) > 1 else ""
@@ -75,13 +76,15 @@ class Watch:
         for name, entry in config.cameras.items():
             if entry.model not in models:
                 models[entry.model] = WatchedModel.of_file(entry.model, backend)
-            source, *others = _sources(entry.source, models[entry.model], config)
-            if others:
+            sources, unreadable = _sources(entry.source, models[entry.model], config)
+            if len(sources) > 1:
                 raise UsageError(
                     f"The source of the camera {name!r} holds several videos that are not one timeline."
                 )
             sensitivity = config.sensitivity if entry.sensitivity is None else entry.sensitivity
-            assignments.append(Assignment(name, source, models[entry.model], sensitivity))
+            named = [(name, source) for source in sources]
+            named += [(f"{name}: {part.entries[0].video.name}" if sources else name, part) for part in unreadable]
+            assignments += [Assignment(*pair, models[entry.model], sensitivity) for pair in named]
         return cls(assignments, config)
 
     @property
@@ -166,11 +169,15 @@ class Watch:
                     yield message("model_reloaded", camera=camera.name, digest=digest)
 
 
-def _sources(footage: Footage, model: WatchedModel, options: Options) -> list[Stream | Timeline]:
-    streams, videos, failed = find_sources(footage, options.fps, model.scorer.state.fps)
+def _sources(
+    footage: Footage, model: WatchedModel, options: Options
+) -> tuple[list[Stream | Timeline], list[Timeline]]:
+    """Then the files that cannot be opened. Each fails when its turn comes, and the others are still watched."""
+    clock = Clock.of(options.timezone, options.clock, options.join)
+    streams, videos, failed = find_sources(footage, options.fps, model.scorer.state.fps, clock.zone)
     if failed:
         raise InputError(" ".join(failed.values()))
-    timelines, refused = find_timelines(videos, Clock.of(options.timezone, options.clock, options.join))
-    # One that cannot be opened fails when its turn comes, and the others are still watched.
-    unreadable = [Timeline([Entry(video, Segment(video.name), 0, 1)]) for video in videos if video.name in refused]
-    return [*streams, *timelines, *unreadable]
+    timelines, refused = find_timelines(videos, clock)
+    return [*streams, *timelines], [
+        Timeline([Entry(v, Segment(v.name), 0, 1)]) for v in videos if v.name in refused
+    ]

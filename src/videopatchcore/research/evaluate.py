@@ -21,7 +21,7 @@ from ..video.inputs import PathLike
 from ..video.mask import Region
 from ..video.segment import Gap
 from ..video.source import EVERYTHING, OnGap, Stretch, Video, ignore_gap
-from ..video.timeline import warn_of_gap
+from ..video.timeline import warn_of_gaps
 from .datasets import Dataset, open_dataset
 from .metrics import event_metrics, frame_metrics, require_both_classes
 from .published import Choice, Published
@@ -92,8 +92,7 @@ def evaluate(
         unseen += results.unseen
         events += results.events
 
-    for gap in unseen:
-        warn_of_gap(gap)
+    warn_of_gaps(unseen)
     curves = [Curve(s.video, s.score, data.labels[s.video].of(s.frame, s.time_s)) for s in scores]
     require_both_classes(np.concatenate([curve.anomalous for curve in curves]))
     if isinstance(chosen, Paper) and protocol != "deployable":

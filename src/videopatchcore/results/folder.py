@@ -18,8 +18,8 @@ _FILES = {
     EVENTS_JSON: rb'\{\r?\n "events": \[(\],\r?\n "failed"|\r?\n  \{\r?\n   "video")',
     PAGE: rb"(?s).*videopatchcore</title>",
 }
-# What we call the files in each of our folders.
-_FOLDERS = {MEDIA: r"\d+(-[a-z]+\.jpg|\.mp4)", ANNOTATED: r"\d+-.*\.mp4"}
+# In each of our folders, a marker lists our files. That of release 0.2.0 is empty, so there the names tell.
+_FOLDERS = {MEDIA: r"[1-9]\d{0,2}(-(thumb|heat|region|normal)\.jpg|\.mp4)", ANNOTATED: r"[1-9]\d{0,2}-[\w.-]+\.mp4"}
 
 
 def claim(folder: Path, inputs: Iterable[Path], *, report: bool, annotate: bool) -> None:
@@ -42,7 +42,7 @@ def publish(draft: Path, folder: Path, *, scored: bool) -> Path | None:
     new = list(draft.iterdir())
     for entry in new:
         if entry.is_dir():
-            (entry / OURS).touch()
+            _mark(entry)
     earlier = folder / EARLIER
     keep = not scored and _holds_scores(folder)
     if keep and earlier.exists() and not _is_ours(earlier):
@@ -63,6 +63,11 @@ def publish(draft: Path, folder: Path, *, scored: bool) -> Path | None:
     return earlier if _is_ours(earlier) and not scored else None
 
 
+def _mark(folder: Path) -> None:
+    names = [file.name for file in folder.iterdir() if file.name != OURS]
+    (folder / OURS).write_text("\n".join(["# Files that the next run replaces:", *names]), "utf-8")
+
+
 def _is_ours(path: Path) -> bool:
     return starts_with(path, _FILES[path.name]) if path.name in _FILES else (path / OURS).exists()
 
@@ -81,10 +86,11 @@ def _move_ours(folder: Path, target: Path) -> None:
     for name, pattern in _FOLDERS.items():
         if _is_ours(folder / name):
             (target / name).mkdir(exist_ok=True)
-            (target / name / OURS).touch()
+            listed = set((folder / name / OURS).read_text("utf-8").splitlines())
             for file in list((folder / name).iterdir()):
-                if re.fullmatch(pattern, file.name):
+                if file.name in listed if listed else re.fullmatch(pattern, file.name):
                     file.replace(target / name / file.name)
+            _mark(target / name)
             _remove_if_empty(folder / name)
 
 

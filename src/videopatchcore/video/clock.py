@@ -3,11 +3,11 @@
 import math
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 from ..errors import UsageError
-from .names import UnclearTime, pattern_regex
+from .names import UnclearTime, offset_zone, pattern_regex
 
 When = str | datetime
 
@@ -52,12 +52,12 @@ def instants(written: datetime, zone: tzinfo | None) -> list[float]:
 
 
 def instant(written: datetime, zone: tzinfo | None) -> float:
-    match instants(written, zone):
-        case [only]:
-            return only
-        case []:
-            raise UnclearTime(f"daylight saving skips {written} in this time zone, so name the right zone")
-    raise UnclearTime(f"daylight saving repeats {written} in this time zone, so it needs an offset such as +01:00")
+    readings, near = instants(written, zone), written.replace(tzinfo=zone).timestamp()
+    if not readings:
+        raise UnclearTime(f"daylight saving skips {written} in this time zone, so name the right zone", near)
+    if len(readings) > 1:
+        raise UnclearTime(f"daylight saving repeats {written} in this time zone, so it needs a UTC offset", near)
+    return readings[0]
 
 
 def _source(clock: When | None, zone: tzinfo | None) -> str | re.Pattern[str] | float:
@@ -80,11 +80,8 @@ def _given(option: str, when: When, zone: tzinfo | None) -> float:
 
 def _zone(name: str) -> tzinfo:
     name = name.strip()
-    if name.upper() in ("UTC", "Z"):
-        return UTC
-    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name.upper()):
-        zone = datetime.strptime(f"{offset[1]}{offset[2]:0>2}{offset[3] or '00'}", "%z").tzinfo
-        return zone or UTC
+    if zone := offset_zone(name):
+        return zone
     for known in available_timezones():
         if known.lower() == name.lower().replace(" ", "_"):
             return ZoneInfo(known)

@@ -1,5 +1,6 @@
 """From an open container to frames whose times can be trusted."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,6 +40,8 @@ class Decoder:
         # Where timestamps may restart, a time cannot be found without reading up to it.
         self._may_jump = live or bool(Flags(container.format.flags) & Flags.ts_discont)
         self.seekable = self._timed and not self._may_jump
+        # AVI has one packet for each step of its clock, and no presentation times.
+        self.counts_by_time = self.seekable and container.format.name != "avi"
         if self._timed or not force_fps:
             fps = stated_fps(container, self._stream) or fps
         self.header = Header(fps, stated_duration_s(container, self._stream), dict(container.metadata))
@@ -47,12 +50,17 @@ class Decoder:
         self._last: Frame | None = None
         self._jumped = False
 
-    def count_packets(self) -> int:
+    def count_packets(self, before_s: float = math.inf) -> int:
         """That is the number of frames, unless some are stored as two fields. It uses the container up."""
-        count = 0
+        count, first = 0, math.inf
         with suppress(av.FFmpegError, IndexError):
             for packet in self._container.demux(self._stream):
-                count += bool(packet.size) and not packet.is_discard
+                if packet.size and not packet.is_discard:
+                    time_s = (packet.pts or 0) * self._time_base
+                    first = min(first, time_s)
+                    count += time_s - first < before_s - 1e-6
+                    if time_s - first > before_s + 16 * LONGEST_PAUSE_S:  # no frame is reordered that far
+                        break
         return count
 
     def frames(self, on_gap: OnGap, from_s: float | None = None) -> Iterator[Frame]:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -51,6 +52,15 @@ class VideoFile:
     def stored_frames(self) -> int:
         with self._open() as decoder:
             return decoder.count_packets()
+
+    def renumbered(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        """After a seek, frames are numbered by their time, which is wrong where the rate varies."""
+        shift = None
+        for frame in frames:
+            if shift is None:
+                with self._open() as decoder:
+                    shift = decoder.count_packets(frame.time_s) - frame.index if decoder.counts_by_time else 0
+            yield replace(frame, index=frame.index + shift)
 
     def fingerprint(self) -> str:
         return self._fingerprint

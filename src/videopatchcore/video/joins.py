@@ -1,16 +1,24 @@
 """Which videos make one timeline."""
 
+import bisect
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import InputError, UsageError
 from .clock import Clock
+from .names import UnclearTime
 from .source import Video
 from .starts import Start, find_starts, warn_of_unclear
 from .timeline import Entry, Timeline
+
+LONGEST_FILE_S = 86_400
+# Timelines of one camera that a video can still go on from.
+MOST_OPEN = 16
 
 
 def find_timelines(videos: Sequence[Video], clock: Clock) -> tuple[list[Timeline], dict[str, str]]:
@@ -29,12 +37,14 @@ def find_timelines(videos: Sequence[Video], clock: Clock) -> tuple[list[Timeline
     timelines: list[Timeline] = []
     failed: dict[str, str] = {}
     for group in groups.values():
-        if group[0].name not in starts and clock.has_window:
-            for video in group:
-                reason = unclear.get(video.name, "its name has no time; give it one with --clock")
-                failed[video.name] = f"{video.name} has no clock to compare with since and until: {reason}."
-        else:
-            timelines += _timelines(group, starts, clock, failed)
+        for entries in _runs(group, starts, clock, failed):
+            if entries[0].segment.start is not None or not clock.has_window:
+                timelines += _within_window(entries, clock)
+                continue
+            for name in (entry.video.name for entry in entries):
+                reason = unclear.get(name) or UnclearTime("its name has no time; give it one with --clock")
+                if reason.near is None or clock.since - LONGEST_FILE_S < reason.near < clock.until + 3600:
+                    failed[name] = f"{name} has no clock to compare with since and until: {reason}."
     return timelines, failed
 
 
@@ -47,48 +57,52 @@ def _group_of(video: Video, starts: dict[str, Start], clock: Clock) -> object:
     return ("folder", Path(video.name).absolute().parent) if clock.join else ("video", video.name)
 
 
-def _timelines(
-    videos: list[Video], starts: dict[str, Start], clock: Clock, failed: dict[str, str]
-) -> Iterator[Timeline]:
-    """Of one camera. There is more than one only where recordings overlap."""
-    first = starts.get(videos[0].name)
-    if all(video.name in starts for video in videos):
-        videos = sorted(videos, key=lambda video: starts[video.name].at)
-        first = starts[videos[0].name]
-        videos = _near_window(videos, starts, clock)
-
-    entries: list[Entry] = []
-    for video in videos:
-        try:
-            entry = _entry(video, starts.get(video.name), clock, measured=len(videos) > 1)
-        except InputError as error:
-            failed[video.name] = str(error)
+def _runs(videos: list[Video], starts: dict[str, Start], clock: Clock, failed: dict[str, str]) -> list[list[Entry]]:
+    """One camera's timelines. There are several where recordings overlap, or where a failure hides their order."""
+    if not all(video.name in starts for video in videos):
+        return _runs_in_order(videos, starts, clock, failed)
+    videos = sorted(videos, key=lambda video: starts[video.name].at)
+    times = [starts[video.name].at for video in videos]
+    first, stop = max(0, bisect.bisect_right(times, clock.since) - 1), bisect.bisect_left(times, clock.until)
+    runs: list[list[Entry]] = []
+    # One more on either side, since clocks can be off and a hole has two ends. The rest are not even opened.
+    for place in range(max(0, first - 1), min(stop + 1, len(videos))):
+        reasons = failed if first <= place < stop else {}
+        if not (entry := _entry(videos[place], starts, clock, reasons, measured=len(videos) > 1)):
             continue
-        if entries and _overlaps(entries[-1], entry):
-            yield from _within_window(entries, clock)
-            entries = []
-        if entries:
-            entries[-1:] = _joined(entries[-1], entry)
-        elif first and entry.segment.start is not None:
-            # As if the skipped videos were there, so that clips are cut where they would be without a window.
-            entries.append(_moved(entry, 0, entry.segment.start - first.at, 0))
+        if fitting := [run for run in runs[-MOST_OPEN:] if not _overlaps(run[-1], entry)]:
+            run = fitting[int(np.argmin([abs(_late_s(run[-1], entry)) for run in fitting]))]
+            run[-1:] = _joined(run[-1], entry)
         else:
-            entries.append(entry)
-    yield from _within_window(entries, clock)
+            # As if the skipped videos were there, so that clips are cut where they would be without a window.
+            runs.append([_moved(entry, 0, times[place] - times[0], 0)])
+    return runs
 
 
-def _near_window(videos: list[Video], starts: dict[str, Start], clock: Clock) -> list[Video]:
-    """By their starts alone, so that the others are not even opened. Two from before it, as clocks can be off."""
-    before = sum(starts[video.name].at <= clock.since for video in videos)
-    through = sum(starts[video.name].at < clock.until for video in videos)
-    return videos[max(0, before - 2) : through + 1]
+def _runs_in_order(
+    videos: list[Video], starts: dict[str, Start], clock: Clock, failed: dict[str, str]
+) -> list[list[Entry]]:
+    runs: list[list[Entry]] = [[]]
+    for video in videos:
+        if not (entry := _entry(video, starts, clock, failed, measured=len(videos) > 1)):
+            runs.append([])
+        else:
+            runs[-1][-1:] = _joined(runs[-1][-1], entry) if runs[-1] else [entry]
+    return [run for run in runs if run]
 
 
-def _entry(video: Video, start: Start | None, clock: Clock, *, measured: bool) -> Entry:
-    entry = Entry.of(video)
-    if measured and not entry.duration_s:
-        entry = replace(entry, duration_s=video.stored_frames() / entry.fps)
-    return replace(entry, segment=replace(entry.segment, start=start.at if start else None, zone=clock.zone))
+def _entry(
+    video: Video, starts: dict[str, Start], clock: Clock, failed: dict[str, str], measured: bool
+) -> Entry | None:
+    try:
+        entry = Entry.of(video)
+        if measured and not entry.duration_s:
+            entry = replace(entry, duration_s=video.stored_frames() / entry.fps)
+    except InputError as error:
+        failed[video.name] = str(error)
+        return None
+    start = starts[video.name].at if video.name in starts else None
+    return replace(entry, segment=replace(entry.segment, start=start, zone=clock.zone))
 
 
 def _late_s(before: Entry, after: Entry) -> float:

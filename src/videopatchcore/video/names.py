@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from ..errors import UsageError
@@ -12,6 +12,10 @@ from ..errors import UsageError
 class UnclearTime(Exception):
     """There is a time, but it could be misread. The message says why."""
 
+    def __init__(self, reason: str, near: float | None = None) -> None:
+        super().__init__(reason)
+        self.near = near  # in Unix seconds, if it is known to within an hour
+
 
 @dataclass(frozen=True)
 class Named:
@@ -19,21 +23,30 @@ class Named:
     rest: str  # the path without that time, which tells cameras apart
 
 
-_YEAR = r"(?P<Y>(?:19|20)\d\d)"
+_YEAR = r"(?P<Y>20\d\d)"
 _DATE = rf"(?<!\d){_YEAR}(?P<dash>[-_./]?)(?P<m>\d\d)(?P=dash)(?P<d>\d\d)"
 _YEAR_LAST = rf"(?<!\d)(?P<d>\d\d)(?P<dash>[-_.]?)(?P<m>\d\d)(?P=dash){_YEAR}"
-_BETWEEN = r"(?P<between> at |[-_. T]{0,3})"
-_TIME = (
-    r"(?P<H>\d\d|\d(?=\D))(?:[-_.:h](?=\d\d\D)|(?=\d{4}))(?P<M>\d\d)[-_.:m]?(?P<S>\d\d)(?:[.,]?(?P<f>\d{3}))?(?!\d)s?"
-    r"(?:[-_ ]?(?P<p>[AP]M)(?![a-z]))?"
-    r"(?:[-_ ]?(?=Z|UTC|GMT)(?:UTC|GMT)?(?P<utc>Z?)(?![a-z]))?(?P<z>[+-]\d\d:?\d\d(?![\d:]))?"
+_BETWEEN = r"(?:\sat\s|(?P<iso>T)|[-_.\s]{0,3})"
+_CLOCK = r"(?P<H>\d\d|\d(?=\D))(?:[-_.:h](?=\d\d\D)|(?=\d{4}))(?P<M>\d\d)[-_.:m]?(?P<S>\d\d)"
+# After a dash, digits are more likely a counter, unless a zone follows.
+_FRACTION = r"(?:(?:[.,]|[-_](?=\d+Z)|(?=\d{3}\D))(?P<f>\d{3,9}))?(?!\d)s?"
+_HALF = r"(?:[-_\s]?(?P<p>[AP])\.?M(?![a-z]))?"
+_OFFSET = r"(?:\d\d:?(?:00|30|45)|\d\d?)(?!\d)"
+_ZONE = (
+    rf"(?:[-_\s]?(?P<z>(?:UTC|GMT)(?:[+-]{_OFFSET})?(?![a-z])|Z(?![a-z])|\+{_OFFSET}"
+    # A minus sign is a mere separator in "013700-0100".
+    r"|(?(iso)|(?:(?<=\s)|(?=-\d\d:)))-\d\d:?(?:00|30|45)(?!\d)))?"
 )
-DATE = re.compile(_DATE + r"(?!\d)")
-TIME = re.compile(r"(?<!\d)" + _TIME, re.IGNORECASE)
-DATE_AND_TIME = re.compile(_DATE + _BETWEEN + _TIME, re.IGNORECASE)
-YEAR_LAST_AND_TIME = re.compile(_YEAR_LAST + _BETWEEN + _TIME, re.IGNORECASE)
+_TIME = _CLOCK + _FRACTION + _HALF + _ZONE
+
+YEAR_FIRST = re.compile(_DATE + _BETWEEN + _TIME, re.IGNORECASE)
+YEAR_LAST = re.compile(_YEAR_LAST + _BETWEEN + _TIME, re.IGNORECASE)
+TIME_ALONE = re.compile(r"(?<!\d)(?P<iso>T)?" + _TIME, re.IGNORECASE)
+DATE_FOLDERS = re.compile(rf"/{_DATE}(?=/)")
 DATE_AND_MINUTE = re.compile(_DATE + _BETWEEN + r"\d\d[-_.:h]?\d\d(?!\d)")
 FRIGATE = re.compile(rf"/{_DATE}/(?P<H>\d\d)(?P<camera>/[^/]+/)(?P<M>\d\d)\.(?P<S>\d\d)\.mp4$")
+# Abbreviations are not unique, and are not read.
+UNREAD_ZONE = re.compile(r"[-_\s]?(\+\d|([ECMP][SD]T|[CE]ES?T|[BIJKH]ST|MSK|(A[ECWK]|NZ)[SD]T)(?![A-Za-z]))")
 
 FIELDS = {
     "Y": r"\d{4}",
@@ -41,6 +54,7 @@ FIELDS = {
     "p": "[AP]M",
     "z": r"Z|[+-]\d\d:?\d\d",
     "s": r"\d{10}",
+    "x": r"[^/]+?",
 }
 ADVICE = "give --clock a pattern such as '%d-%m-%Y_%H-%M-%S'"
 
@@ -48,92 +62,88 @@ ADVICE = "give --clock a pattern such as '%d-%m-%Y_%H-%M-%S'"
 def time_in(path: Path) -> Named | None:
     """`path` is absolute."""
     if found := FRIGATE.search(text := path.as_posix()):
-        written = _written(found.groupdict())
-        return Named(written.replace(tzinfo=UTC), text[: found.start()] + found["camera"]) if written else None
-    named = _year_first(path) or _year_last(path) or _date_in_folders(path)
-    if named is None and DATE_AND_MINUTE.search(path.name):
+        written = _written(found.groupdict() | {"z": "Z"})
+        return Named(written, text[: found.start()] + found["camera"]) if written else None
+    for pattern, read in ((YEAR_FIRST, _year_first), (YEAR_LAST, _year_last), (TIME_ALONE, _date_in_folders)):
+        if (matches := list(pattern.finditer(path.name))) and (written := read(matches, path)):
+            if UNREAD_ZONE.match(path.name, matches[0].end()):
+                raise UnclearTime(f"the time zone in its name cannot be read; use --timezone, and {ADVICE}")
+            return Named(written, f"{path.parent.as_posix()}/{pattern.sub('*', path.name)}")
+    if DATE_AND_MINUTE.search(path.name):
         raise UnclearTime(f"after the date, its name has no time to the second; if that is one, {ADVICE}")
-    return named
+    return None
 
 
 def time_by_pattern(path: Path, pattern: re.Pattern[str]) -> Named:
     text = path.as_posix()
     for found in reversed(list(pattern.finditer(text))):
-        if written := _written(found.groupdict()):
-            rest = list(text)
-            for field in found.groupdict():
-                rest[found.start(field) : found.end(field)] = "*" * len(found[field])
-            return Named(written, "".join(rest))
+        # Groups are named for their field and their place. Where a field comes twice, the first counts.
+        fields = {group[0]: value for group, value in reversed(found.groupdict().items())}
+        if written := _written(fields):
+            for group in reversed(found.groupdict()):
+                text = f"{text[: found.start(group)]}*{text[found.end(group) :]}"
+            return Named(written, text)
     raise UnclearTime("its path does not match the pattern of --clock")
 
 
 def pattern_regex(pattern: str) -> re.Pattern[str]:
-    """From the fields of `strftime`, with * for anything inside one name."""
+    """From the fields of `strftime`. Both * and %x stand for anything, but %x does not tell cameras apart."""
     parts, seen = [], set()
-    for part in re.split(r"(%.?|\*)", pattern):
-        field = part[1:]
-        if part.startswith("%") and field not in FIELDS:
-            known = ", ".join(f"%{name}" for name in FIELDS)
-            raise UsageError(f"The clock's pattern cannot have {part!r}. It knows: {known}.")
-        if part.startswith("%"):
-            parts.append(f"(?P={field})" if field in seen else f"(?P<{field}>{FIELDS[field]})")
+    for place, part in enumerate(re.split(r"(%.?|\*)", pattern)):
+        if not part.startswith("%"):
+            parts.append("[^/]*?" if part == "*" else re.escape(part))
+        elif (field := part[1:]) in FIELDS:
+            parts.append(f"(?P<{field}{place}>{FIELDS[field]})")
             seen.add(field)
         else:
-            parts.append("[^/]*?" if part == "*" else re.escape(part))
+            known = ", ".join(f"%{name}" for name in FIELDS)
+            raise UsageError(f"The clock's pattern cannot have {part!r}. It knows: {known}.")
     if "s" not in seen and not (seen >= set("mdHM") and seen & set("Yy")):
         raise UsageError(f"The clock's pattern {pattern!r} needs %Y or %y, %m, %d, %H and %M, or else %s.")
-    return re.compile(r"(?<!\d)" * pattern.startswith("%") + "".join(parts), re.IGNORECASE)
+    start, end = r"(?<!\d)" * pattern.startswith("%"), "(?=/|$)" * pattern.endswith("%x")
+    return re.compile(start + "".join(parts) + end, re.IGNORECASE)
 
 
-def _year_first(path: Path) -> Named | None:
-    times = [written for found in DATE_AND_TIME.finditer(path.name) if (written := _read(found))]
+def offset_zone(text: str) -> timezone | None:
+    """From "Z", "UTC", "GMT+1", "-0500" and the like."""
+    found = re.fullmatch(r"Z|UTC|GMT|(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", text.upper())
+    if not found:
+        return None
+    offset = timedelta(hours=int(found[2] or 0), minutes=int(found[3] or 0))
+    return timezone(-offset if found[1] == "-" else offset)
+
+
+def _year_first(matches: list[re.Match[str]], path: Path) -> datetime | None:
+    times = [written for found in matches if (written := _written(found.groupdict()))]
     if not times:
         return None
     first, last = times[0].replace(tzinfo=None), times[-1].replace(tzinfo=None)
     if len(times) > 2 or not first <= last <= first + timedelta(days=1):
         raise UnclearTime(f"its name has several times, which are not a start and an end; {ADVICE}")
-    return _named(times[0], path, DATE_AND_TIME)
+    return times[0]
 
 
-def _year_last(path: Path) -> Named | None:
-    if not (found := YEAR_LAST_AND_TIME.search(path.name)):
-        return None
-    readings = {_read(found), _read(found, d=found["m"], m=found["d"])} - {None}
+def _year_last(matches: list[re.Match[str]], path: Path) -> datetime | None:
+    fields = matches[0].groupdict()
+    readings = {_written(fields), _written(fields | {"d": fields["m"], "m": fields["d"]})} - {None}
     if len(readings) > 1:
         raise UnclearTime(f"the date in its name could have the day or the month first; {ADVICE}")
-    written = readings.pop() if readings else None
-    return _named(written, path, YEAR_LAST_AND_TIME) if written else None
+    return readings.pop() if readings else None
 
 
-def _date_in_folders(path: Path) -> Named | None:
-    dates, found = list(DATE.finditer(path.parent.as_posix())), TIME.search(path.name)
-    if not dates or not found or DATE.search(path.name):
+def _date_in_folders(matches: list[re.Match[str]], path: Path) -> datetime | None:
+    dates, found = list(DATE_FOLDERS.finditer(path.as_posix())), matches[0]
+    if (
+        not dates
+        or re.search(_DATE, path.name)
+        or not (written := _written(found.groupdict() | dates[-1].groupdict()))
+    ):
         return None
-    if found[0].isdigit():
-        neighbours = (f"{int(found[0]) + step:0{len(found[0])}}" for step in (-1, 1))
-        if any(path.with_name(path.name.replace(found[0], number)).exists() for number in neighbours):
-            return None  # the files are counted, not timed
-    written = _read(found, **dates[-1].groupdict())
-    return _named(written, path, TIME) if written else None
-
-
-def _named(written: datetime, path: Path, times: re.Pattern[str]) -> Named:
-    name = times.sub("*", path.name)
-    # Six more digits are the time at which the file ends if that is within an hour, and else some id.
-    if found := re.search(r"\*[-_](\d\d)([0-5]\d)([0-5]\d)(?!\d)", name):
-        hours, minutes, seconds = map(int, found.groups())
-        length_s = 3600 * (hours - written.hour) + 60 * (minutes - written.minute) + seconds - written.second
-        if hours < 24 and length_s % 86_400 <= 3600:
-            name = name.replace(found[0], "*")
-    return Named(written, f"{path.parent.as_posix()}/{name}")
-
-
-def _read(found: re.Match[str], **others: str) -> datetime | None:
-    fields = found.groupdict() | others
-    in_utc, iso = fields["utc"] is not None, (fields.get("between") or "").upper() == "T"
-    if (fields["z"] or "").startswith("-") and not (iso or in_utc):
-        fields["z"] = None  # "-0100" is more likely a counter, or the time at which the file ends
-    return _written(fields | {"z": fields["z"] or ("Z" if in_utc else None)})
+    if (digits := found[0]).isdigit():
+        neighbours = (path.name.replace(digits, f"{int(digits) + step:06}") for step in (-1, 1))
+        if found.start() > 0 or any(path.with_name(name).exists() for name in neighbours):
+            raise UnclearTime(f"the number in its name may be a time or a counter; if it is a time, {ADVICE}")
+    return written
 
 
 def _written(fields: dict[str, str | None]) -> datetime | None:
@@ -144,11 +154,12 @@ def _written(fields: dict[str, str | None]) -> datetime | None:
 
     if fields.get("s"):
         return datetime.fromtimestamp(number("s"), UTC)
-    hour = number("H")
+    hour, zone = number("H"), None
     if (half := fields.get("p")) and hour <= 12:
-        hour = hour % 12 + 12 * (half.upper() == "PM")
+        hour = hour % 12 + 12 * (half[0].upper() == "P")
+    if (offset := fields.get("z")) and not (zone := offset_zone(offset)):
+        raise UnclearTime(f"{offset} in its name is no time zone; {ADVICE}")
     with suppress(ValueError):
-        zone = datetime.strptime(offset.upper(), "%z").tzinfo if (offset := fields.get("z")) else None
         date = number("Y") or 2000 + number("y"), number("m"), number("d")
-        return datetime(*date, hour, number("M"), number("S"), 1000 * number("f"), zone)
+        return datetime(*date, hour, number("M"), number("S"), int(f"{fields.get('f') or ''}000000"[:6]), zone)
     return None

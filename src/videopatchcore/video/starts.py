@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .clock import Clock, instant, instants
-from .names import DATE, Named, UnclearTime, time_by_pattern, time_in
+from .names import Named, UnclearTime, time_by_pattern, time_in
 from .source import Video
 
 log = logging.getLogger("videopatchcore")
@@ -30,7 +30,7 @@ class Start:
     camera: str | None  # the same for the recordings that may be joined
 
 
-def find_starts(videos: Sequence[Video], clock: Clock) -> tuple[dict[str, Start], dict[str, str]]:
+def find_starts(videos: Sequence[Video], clock: Clock) -> tuple[dict[str, Start], dict[str, UnclearTime]]:
     """By video's name: the starts that are known, and the reason where there is a time that is unclear."""
     starts, unclear = {}, {}
     names: dict[str, Named] = {}
@@ -46,13 +46,13 @@ def find_starts(videos: Sequence[Video], clock: Clock) -> tuple[dict[str, Start]
                 # The numbers in such a name may count the files or the cameras, so they tell nothing.
                 starts[video.name] = Start(at, None)
         except UnclearTime as error:
-            unclear[video.name] = str(error)
+            unclear[video.name] = error
     for name, camera in _cameras(names).items():
         starts[name] = replace(starts[name], camera=camera)
     return starts, unclear
 
 
-def warn_of_unclear(unclear: dict[str, str]) -> None:
+def warn_of_unclear(unclear: dict[str, UnclearTime]) -> None:
     if unclear:
         name, reason = next(iter(unclear.items()))
         others = f" The times of {len(unclear) - 1} more are unclear too." * (len(unclear) > 1)
@@ -67,6 +67,8 @@ def _named(path: Path, clock: Clock) -> Named | None:
 
 def _instant_of(named: Named, video: Video, clock: Clock) -> float:
     """In the hour that daylight saving repeats, the file's metadata may say which of the two it was."""
+    if named.written.year < FIRST_YEAR:
+        raise UnclearTime(f"its name says {named.written.year}, as from a clock that was never set")
     readings = instants(named.written, clock.zone)
     if len(readings) == 2 and (tag := _tag(video, SURE_TAG) or _tag(video, COMMON_TAG)):
         for at in readings:
@@ -109,12 +111,17 @@ def _cameras(names: dict[str, Named]) -> dict[str, str]:
     cameras = {}
     for name, named in names.items():
         folder, _, file = named.rest.rpartition("/")
-        undated = folder
-        for found in DATE.finditer(folder):
-            if "".join(found.group("Y", "m", "d")) == f"{named.written:%Y%m%d}":
-                undated = undated.replace(found[0], "*")
         # A folder such as 01 may be a camera's number, unless all that is in it was recorded in that hour.
-        if undated != folder and hours_in[folder] == {hour := f"{named.written:%H}"}:
-            undated = re.sub(rf"(\*(?:/.*)?)/{hour}(?=/|$)", r"\1/*", undated)
-        cameras[name] = f"{undated}/{file}"
+        time = f"{named.written:%Y%m%d%H}" if len(hours_in[folder]) == 1 else f"{named.written:%Y%m%d}"
+        parts, so_far = [], ""
+        for part in folder.split("/"):
+            digits = re.sub(r"[-_. ]", "", part)
+            # It starts the date, as 2027 and 2027-01-02 do, or goes on with it.
+            if len(digits) >= 4 and time.startswith(digits):
+                so_far = digits
+            elif so_far and len(digits) == 2 and time.startswith(so_far + digits):
+                so_far += digits
+            else:
+                parts.append(part)
+        cameras[name] = "/".join([*parts, file])
     return cameras

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 
 import av
@@ -39,11 +40,11 @@ _DEVICES = {"darwin": ("avfoundation", "{}"), "win32": ("dshow", "video={}"), "l
 
 
 def find_sources(
-    footage: Footage, fps: float | None, default_fps: float = DEFAULT_FPS
+    footage: Footage, fps: float | None, default_fps: float = DEFAULT_FPS, zone: tzinfo | None = None
 ) -> tuple[list["Stream"], list[Video], dict[str, str]]:
     """As `find_videos`, where names may also be those of streams."""
     names = [footage] if isinstance(footage, str) else footage if isinstance(footage, list | tuple) else []
-    if streams := [Stream(name, fps or default_fps) for name in names if _is_live(name)]:
+    if streams := [Stream(name, fps or default_fps, zone) for name in names if _is_live(name)]:
         footage = [name for name in names if not _is_live(name)]
         if not footage:
             return streams, [], {}
@@ -59,7 +60,8 @@ def _is_live(source: object) -> bool:
 class Stream:
     """`source` is a URL, `camera:NAME`, a camera's number or a device's path."""
 
-    def __init__(self, source: str, fps: float) -> None:
+    def __init__(self, source: str, fps: float, zone: tzinfo | None = None) -> None:
+        self._zone = zone
         self._address = Address.of(source)
         self.name = self._address.shown
         self._fps = fps
@@ -74,7 +76,7 @@ class Stream:
         with self._open() as container:
             # Files and playlists behind a URL arrive in bursts, so they are played at their own speed.
             bursty = bool(container.duration) or container.format.name == "hls"
-            started, segment = time.monotonic(), Segment(self.name, secrets.token_hex(8))
+            started, segment = time.monotonic(), Segment(self.name, secrets.token_hex(8), zone=self._zone)
             # How long after its timestamp each recent frame arrived. The least is the wall clock at time 0.
             arrivals: deque[float] = deque(maxlen=256)
             for frame in Decoder(container, self.name, self._fps, live=True).frames(on_gap):

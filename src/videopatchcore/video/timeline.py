@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import InputError, needing_memory
+from .file import SEEK_BEYOND_S, VideoFile
 from .frame import Frame
 from .segment import NOT_RECORDED, Failure, Gap, Segment
 from .source import EVERYTHING, Stretch, Video, stamp_of
@@ -16,6 +17,7 @@ Report = Callable[[Gap | Failure], None]
 
 # Work is shared out in batches of consecutive videos that are at least this long.
 BATCH_S = 300.0
+LISTED_GAPS = 10
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,10 @@ class Timeline:
 def _read(entry: Entry, stretches: list[Stretch], report: Report) -> Iterator[Frame]:
     if stretches:
         with needing_memory(entry.video.name):
-            yield from entry.video.frames(stretches, lambda gap: report(_dated(gap, entry.segment)))
+            frames = entry.video.frames(stretches, lambda gap: report(_dated(gap, entry.segment)))
+            if entry.wanted[0] > SEEK_BEYOND_S and isinstance(entry.video, VideoFile):
+                frames = entry.video.renumbered(frames)
+            yield from frames
 
 
 def _own_stretches(entry: Entry, stretches: Sequence[Stretch], is_last: bool) -> list[Stretch]:
@@ -131,14 +136,17 @@ def _dated(gap: Gap, segment: Segment) -> Gap:
     return replace(gap, start=segment.clock(gap.start_s), end=segment.clock(gap.end_s))
 
 
-def warn_of_gap(gap: Gap) -> None:
-    log.warning("%s: %.1f s to %.1f s was not seen (%s).", gap.video, gap.start_s, gap.end_s, gap.reason)
+def warn_of_gaps(gaps: Sequence[Gap]) -> None:
+    for gap in gaps[:LISTED_GAPS]:
+        log.warning("%s: %.1f s to %.1f s was not seen (%s).", gap.video, gap.start_s, gap.end_s, gap.reason)
+    if len(gaps) > LISTED_GAPS:
+        log.warning("%d more stretches were not seen.", len(gaps) - LISTED_GAPS)
 
 
 def warn_or_raise(problem: Gap | Failure) -> None:
     if isinstance(problem, Failure):
         raise InputError(problem.reason)
-    warn_of_gap(problem)
+    warn_of_gaps([problem])
 
 
 def overlook(problem: Gap | Failure) -> None:
