@@ -9,13 +9,13 @@ import numpy as np
 
 from ..errors import UsageError, VpcError
 from ..storage import cache_folder, replacing, writing_cache
-from .graph import write_graph
+from .graph import float_graph_of
 from .weights import Weights, find_weights
 
 Precision = Literal["int8", "float16", "float32"]
 
 # Raise it when `Trunk` changes, so that older exports are not reused.
-EXPORT_VERSION = 4
+EXPORT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,7 @@ class Encoder:
             cache_folder() / f"{record.sha256[:24]}-{kind}-{record.size[0]}x{record.size[1]}-{EXPORT_VERSION}.onnx"
         )
         if not path.exists():
+            graph = float_graph_of(self._weights(), record.size, published_input=kind != "own")
             with writing_cache(path.parent), replacing(path) as draft:
-                write_graph(self._weights(), record.size, draft, published_input=kind != "own")
+                draft.write_bytes(graph)
         return path

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from safetensors import SafetensorError, safe_open
 
 from ..errors import VpcError
@@ -21,43 +20,43 @@ def require_exporter(encoder: str, *, published_input: bool) -> None:
         require_extra("encoders", f"The encoder {encoder}")
 
 
-def write_graph(weights: Weights, size: tuple[int, int], path: Path, *, published_input: bool) -> None:
+def float_graph_of(weights: Weights, size: tuple[int, int], *, published_input: bool) -> bytes:
     if weights.architecture == SHIPPED and weights.file.suffix == ".safetensors" and not published_input:
-        _bind(weights, path)
-        return
+        return _bound(weights, size)
     require_extra("encoders", f"The encoder in {weights.file}")
     from .trunk import Trunk
 
-    path.write_bytes(Trunk(weights, published_input=published_input).to_onnx(size, {0: "n"}).SerializeToString())
+    return Trunk(weights, published_input=published_input).to_onnx(size, {0: "n"}).SerializeToString()
 
 
-def _bind(weights: Weights, path: Path) -> None:
+def _bound(weights: Weights, size: tuple[int, int]) -> bytes:
     """Each input after the pictures is named for a tensor in the weights file."""
     import onnx
 
     model = onnx.load_model_from_string(SHIPPED_GRAPH.read_bytes())
+    graph, arrays = model.graph, {}
     try:
         with safe_open(weights.file, "numpy") as file:
-            for wanted in model.graph.input[1:]:
+            for wanted in graph.input[1:]:
                 shape = [side.dim_value for side in wanted.type.tensor_type.shape.dim]
-                array = file.get_tensor(wanted.name).astype(np.float32).reshape(shape)
-                model.graph.initializer.append(onnx.numpy_helper.from_array(array, wanted.name))
+                arrays[wanted.name] = file.get_tensor(wanted.name).astype(np.float32).reshape(shape)
     except (SafetensorError, TypeError, ValueError) as error:
         raise VpcError(f"{weights.file} does not hold the weights of {SHIPPED}.") from error
-    del model.graph.input[1:]
+    del graph.input[1:]
+    # The runtime fuses more of a graph whose sizes it knows.
+    _, height, width, _ = graph.input[0].type.tensor_type.shape.dim
+    width.dim_value, height.dim_value = size
 
-    # The basic level folds each batch norm into its convolution, as int8 needs, and is the same on every machine.
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.optimized_model_filepath = str(path)
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    try:
-        onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # the runtime's errors share no base class
-        raise VpcError(f"Cannot write the encoder to {path.parent}: is that disk full?") from error
-    # The runtime lists all the operator sets that it knows, and an older one would refuse those.
-    folded = onnx.load_model_from_string(path.read_bytes())
-    del folded.opset_import[:]
-    folded.opset_import.extend(model.opset_import)
-    path.write_bytes(folded.SerializeToString())
+    # For int8, each batch norm has to be folded into its convolution, as the exporter does for other encoders.
+    convolutions = {node.output[0]: node for node in graph.node if node.op_type == "Conv"}
+    for norm in [node for node in graph.node if node.op_type == "BatchNormalization"]:
+        convolution = convolutions[norm.input[0]]
+        gain, shift, mean, variance = (arrays.pop(name) for name in norm.input[1:])
+        factor = gain / np.sqrt(variance + onnx.helper.get_node_attr_value(norm, "epsilon"))
+        arrays[convolution.input[1]] *= factor[:, None, None, None]
+        arrays[norm.input[2]] = shift - mean * factor
+        convolution.input.append(norm.input[2])
+        convolution.output[0] = norm.output[0]
+        graph.node.remove(norm)
+    graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in arrays.items())
+    return model.SerializeToString()

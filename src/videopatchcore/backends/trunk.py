@@ -11,7 +11,7 @@ from ..errors import UsageError, VpcError
 from .weights import Weights
 
 # A model file holds its graph, which the oldest ONNX Runtime that is supported must be able to run.
-OPSET = 18
+OPSET = 20
 IR_VERSION = 10
 
 
