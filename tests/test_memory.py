@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from videopatchcore.backends import coreset
 from videopatchcore.backends.coreset import covering_prefix
 from videopatchcore.memory import builder
-from videopatchcore.memory.bank import Bank
-from videopatchcore.memory.capacity import Capacity
+from videopatchcore.memory.bank import Bank, Capacity
 from videopatchcore.memory.index import Index
 
 from .conftest import BACKEND

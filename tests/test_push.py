@@ -1,5 +1,7 @@
 """A caller's own loop."""
 
+import itertools
+
 import av
 import numpy as np
 import pytest
@@ -123,3 +125,8 @@ def test_wrong_pushes_are_refused_and_change_nothing(model):
             detector.push(*arguments)
     found += detector.push(picture, 5.04) + detector.flush()
     assert vpc.Scores.join(found).time_s.tolist() == [5, 5.04]
+
+
+def test_scanning_endless_arrays_gives_results_as_it_goes(model):
+    with model.scan(itertools.cycle(scene.render(0.2, seed=5)), fps=25) as updates:
+        assert next(updates).frame[0] == 0

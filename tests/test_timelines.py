@@ -104,7 +104,8 @@ def test_an_incident_across_files_is_one_event_everywhere(quick, pictures, whole
     assert (van["start"], van["end_s"]) == (whole.events[0].start, pytest.approx(whole.events[0].end_s - 9))
     assert van["end"].startswith("2027-01-02T01:37:1") and "2027-01-02 01:37:0" in done.stdout
     red = [
-        (picture[..., 0] > 230) & (picture[..., 1] < 100) for picture in decode(next(tmp_path.glob("out/annotated/2-*")))
+        (picture[..., 0] > 230) & (picture[..., 1] < 100)
+        for picture in decode(next(tmp_path.glob("out/annotated/2-*")))
     ]
     assert sum(mask.sum() > 500 for mask in red) > 20
     assert max(len(decode(clip)) for clip in tmp_path.glob("out/report-media/*.mp4")) > 7 * FPS

@@ -52,9 +52,6 @@ class Detector:
 
     def swap(self, scorer: Scorer) -> list[Scores | EventStart | Event]:
         """Go on with another model. An open event stays open, unless its signals or its smoothing differ."""
-        return _public(self.change_model(scorer))
-
-    def change_model(self, scorer: Scorer) -> list[Finding]:
         old, found = self._scorer, list[Finding]()
         if scorer.extractor.shape != old.extractor.shape:
             found += self._add_all(self._cutter.flush())
@@ -65,7 +62,7 @@ class Detector:
             self._judge = Judge(scorer.state, self._threshold, heat=self._heat)
         self._scorer = scorer
         self._observer = self._new_observer(())
-        return found
+        return _public(found)
 
     def over(self, frames: Iterable[Frame]) -> Iterator[Finding]:
         with single_threaded_blas():

@@ -63,6 +63,10 @@ class Legs:
             leg = range(first, walk.position)
             yield Leg(leg, attempt if walk.has_failed else attempt.replace(self._file(leg)))
 
+    def unstored(self, advance: Advance) -> Iterator[Update]:
+        """For a single video that cannot be read again, and may never end."""
+        return _Walk(self.timeline, range(1), 0, self._scorer, self._threshold, advance).leg()
+
     def _file(self, numbers: range) -> Path:
         around = self.timeline.around(numbers, self._history_s)
         key = key_of(self._stamps[around.start : around.stop])

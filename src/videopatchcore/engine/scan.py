@@ -47,6 +47,9 @@ class Scan:
 
         total_s = sum(timeline.wanted_s for timeline in self.timelines) or None
         with progress_bar("Scoring", total_s, shown=self.progress) as advance:
+            if not all(entry.video.path for timeline in self.timelines for entry in timeline.entries):
+                yield from (update for legs in all_legs for update in legs.unstored(advance))
+                return
             made = run_all(
                 partial(_make, all_legs),
                 batches,

@@ -11,7 +11,7 @@ from ..backends.coreset import covering_prefix
 from ..engine.observer import Observer
 from ..engine.scorer import Scorer
 from ..errors import InputError, UsageError, needing_memory
-from ..memory.capacity import Capacity
+from ..memory.bank import Capacity
 from ..model.lessons import Lesson, without_lessons
 from ..model.state import Source, State, footage_of
 from ..progress import Advance

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from ..backends.backend import Backend
-from ..memory.bank import Bank
+from ..memory.bank import Bank, Capacity
 from ..memory.builder import BankBuilder
-from ..memory.capacity import Capacity
 from ..model.state import Source
 from ..signals.patches import Patches
 from ..signals.signal import Signal

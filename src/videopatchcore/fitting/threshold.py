@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.fusion import Fusion
 from ..engine.smoothing import smoothed
-from ..model.calibration import Calibration, Moment
+from ..model.state import Calibration, Moment
 from ..signals.settings import Scoring
 from ..signals.signal import HeldOut, Scale, Signal
 from .audit import Run

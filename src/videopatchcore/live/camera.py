@@ -97,7 +97,7 @@ class Camera:
         with closing(Feed(frames, scorer.extractor.shape, self._count_drop if self.live else None)) as feed:
             while not (feed.exhausted or stop.is_set()):
                 if (latest := self.model.scorer) is not scorer:
-                    announcer.tell(detector.change_model(scorer := latest))
+                    announcer.tell([*detector.collect(most_left=0), *detector.swap(scorer := latest)])
                     feed.shape = scorer.extractor.shape
                 if clip := feed.take(0.2):
                     announcer.tell(detector.add_clip(clip))

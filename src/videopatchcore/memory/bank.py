@@ -31,3 +31,12 @@ class Bank:
 
     def __getitem__(self, rows: np.ndarray) -> "Bank":
         return Bank(*(getattr(self, column)[rows] for column in COLUMNS))
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """A memory keeps at most `rows` patches if that is set, and else `ratio` of them."""
+
+    rows: int | None = None
+    ratio: float = 1.0
+    over_all: bool = False

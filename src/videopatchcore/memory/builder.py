@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..backends.backend import Backend
-from .bank import Bank
-from .capacity import Capacity
+from .bank import Bank, Capacity
 
 # What may wait to be thinned. A video of a published benchmark fits, so that its coreset is the paper's.
 PENDING_BYTES = 64 << 20

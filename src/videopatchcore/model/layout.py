@@ -13,9 +13,8 @@ from ..signals.extractor import Basis, View
 from ..signals.presets import Preset, signal_kinds
 from ..signals.settings import Scoring
 from ..video.mask import Mask
-from .calibration import Calibration
 from .format1 import as_format_2
-from .state import Source, State
+from .state import Calibration, Source, State
 
 FORMAT = 2
 

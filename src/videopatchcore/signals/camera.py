@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from ..memory.capacity import Capacity
+from ..memory.bank import Capacity
 from .extractor import Sight
 from .patches import Patches, Seen
 from .signal import HeldOut, Positive, Scale, Signal

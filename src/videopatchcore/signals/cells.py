@@ -58,8 +58,9 @@ class CellSettings(Settings):
         if max(float(picture.std()) for picture in pictures) < 1:
             raise InputError("The normal footage is blank: there is nothing in it to memorize.")
         few = slice(None, None, max(1, len(pictures) // FEW))
-        gpu = self.precision in ("auto", "float16") and backend.device is not None
-        encoder = Encoder.prepare(self.encoder, self.precision, size, lambda: pictures[few], gpu=gpu)
+        encoder = Encoder.prepare(
+            self.encoder, self.precision, size, lambda: pictures[few], gpu=self.wants_gpu(backend)
+        )
         runtime = backend.runtime(encoder)
 
         def cells_of(picture: np.ndarray) -> np.ndarray:

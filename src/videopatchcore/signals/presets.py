@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from ..errors import UsageError
-from ..memory.capacity import Capacity
+from ..memory.bank import Capacity
 from .appearance import Appearance
 from .camera import Camera
 from .cells import LOOKAHEAD_S, CellSettings

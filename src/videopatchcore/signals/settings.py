@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ..backends.backend import Backend
 from ..backends.encoder import Precision
 from ..extras import require_extra
-from ..memory.capacity import Capacity
+from ..memory.bank import Capacity
 from ..video.mask import Mask
 from ..video.source import Video
 from .extractor import Basis, Extractor, Options, View
@@ -45,6 +45,10 @@ class Settings(BaseModel):
         """Refuse what is wrong or not installed, before a fit starts."""
         if self.precision == "float16":
             require_extra("cuda", "The precision float16")
+
+    def wants_gpu(self, backend: Backend) -> bool:
+        """Looking for one takes seconds, so only where the precision depends on it."""
+        return self.precision in ("auto", "float16") and backend.device is not None
 
     def refusals(self, videos: Sequence[Video], options: Options) -> dict[str, str]:
         """The reason for each video that the extractor cannot read, by name."""

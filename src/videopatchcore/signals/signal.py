@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..memory.capacity import Capacity
+from ..memory.bank import Capacity
 from .extractor import Sight
 from .patches import Patches, Seen
 

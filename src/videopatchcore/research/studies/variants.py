@@ -8,9 +8,8 @@ from functools import cache
 import numpy as np
 
 from ...backends.backend import Backend
-from ...memory.bank import Bank
+from ...memory.bank import Bank, Capacity
 from ...memory.builder import BankBuilder
-from ...memory.capacity import Capacity
 from ...memory.index import Index
 from ...signals.presets import Paper
 from .features import POOLINGS, Features

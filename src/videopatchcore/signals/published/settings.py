@@ -76,8 +76,9 @@ class ObjectSettings(Settings):
                 chosen.append(cv2.resize(picture, (SIDE, SIDE)))
             return chosen
 
-        gpu = self.precision in ("auto", "float16") and backend.device is not None
-        encoder = Encoder.prepare(self.encoder, self.precision, (SIDE, SIDE), pictures, gpu=gpu, as_published=True)
+        encoder = Encoder.prepare(
+            self.encoder, self.precision, (SIDE, SIDE), pictures, gpu=self.wants_gpu(backend), as_published=True
+        )
         digest = local_digest(self.detector)
         return Basis(view, mask, encoder, {"detector_digest": np.frombuffer(digest, np.uint8)} if digest else {})
 
