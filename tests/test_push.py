@@ -65,8 +65,8 @@ def test_heat_is_each_cells_own_score(model, van):
     highest = scores.heat.max(axis=(1, 2))
     assert (highest <= scores.score + 1e-3).all() and highest[event.peak_frame] > 0.75 * event.peak_score > 1
     row, column = np.unravel_index(scores.heat[event.peak_frame].argmax(), (15, 27))
-    x1, y1, x2, y2 = event.box
-    assert x1 <= (column + 0.5) * 480 / 27 <= x2 and y1 <= (row + 0.5) * 270 / 15 <= y2
+    van_x = -50 + 44 * (event.peak_s + 2 - scene.VAN_S[0])
+    assert abs((column + 0.5) * 480 / 27 - van_x) < 60 and 180 < (row + 0.5) * 270 / 15 < 262
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from videopatchcore.results.report.page import write_page
 from videopatchcore.results.run import Output, write_results
 from videopatchcore.results.summary import Summary
 
-from .conftest import encode, events_in, run
+from .conftest import decode, encode, events_in, run
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -70,6 +70,17 @@ def test_the_keyboard_and_a_narrow_screen(browser, demo):
         page.locator("#videos canvas").focus()
         for key in ("ArrowRight", "ArrowRight", "+", "ArrowLeft", "Enter"):
             page.keyboard.press(key)
+        expect(page.locator("#headline")).to_contain_text("Unfamiliar sight")
+
+
+def test_an_event_can_be_opened_from_the_video_that_it_runs_on_into(browser, demo, incidents, tmp_path):
+    pictures = decode(incidents)
+    parts = [encode(tmp_path / f"{first}.mp4", pictures[first : first + 200]) for first in (0, 200, 400)]
+    run("score", demo / "demo.vpc", *parts, "--join", "-o", tmp_path)
+    with opened(browser, tmp_path) as page:
+        expect(page.locator("#headline")).to_contain_text("Unusual speed")
+        page.locator("#videos .video").nth(1).scroll_into_view_if_needed()
+        page.locator("#videos .video").nth(1).locator("canvas").click(position={"x": 100, "y": 40})
         expect(page.locator("#headline")).to_contain_text("Unfamiliar sight")
 
 

@@ -50,6 +50,8 @@ def write_page(
         nearest, offset_s = event.nearest, event.times.start_s - event.start_s
         return {
             "video": places[event.video],
+            "endVideo": places[event.end_video or event.video],
+            "endsAt": event.end_s,
             "start": event.start_s,
             "end": event.times.end_s - offset_s,
             "score": event.peak_score,

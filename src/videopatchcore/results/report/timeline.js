@@ -43,7 +43,10 @@ class Timeline {
   show(index, chosen) {
     this.video = data.videos[index];
     this.video.bytes ??= this.video.curves.map((text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)));
-    this.events = data.events.filter((event) => event.video === index).sort((a, b) => a.start - b.start);
+    // An event that runs on from an earlier video shows here from the start.
+    const onward = (event) => ({ ...event, start: 0, end: event.endVideo === index ? event.endsAt : this.video.seconds });
+    this.events = data.events.filter((event) => event.video <= index && index <= event.endVideo)
+      .map((event) => (event.video === index ? event : onward(event))).sort((a, b) => a.start - b.start);
     this.seconds = this.video.unseen.reduce((most, gap) => Math.max(most, gap[1]), this.video.seconds);
     this.canvas.ariaLabel = `Timeline of ${this.video.name}, with ${this.events.length} events`;
     this.chosen = chosen;
