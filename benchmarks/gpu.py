@@ -1,7 +1,5 @@
 """The CUDA path: whether it agrees with the CPU's, and how fast it is."""
 
-from pathlib import Path
-
 import av
 import torch
 
@@ -19,8 +17,8 @@ def cuda(footage, scratch):
         return
     ped2, boxes = footage / "ped2", footage / "ped2-boxes"
     yield "Preset", "Encoder", "AUROC on Ped2", "Frames a second"
-    for precision, where in (("int8", "CPU"), ("float32", "GPU"), ("float16", "GPU")):
-        yield "`realtime`", f"{precision} on the {where}", *_measure(ped2, precision=precision)
+    for precision in ("float32", "float16"):
+        yield "`realtime`", f"{precision} on the GPU", *_measure(ped2, precision=precision)
 
     paper = {"preset": "paper", "encoder": ENCODER}
     if not boxes.exists():
@@ -35,12 +33,10 @@ def _measure(dataset, **options):
 
 
 def _plain_fps(ped2, boxes):
-    encoder, clips = plain.Encoder(ENCODER, "cuda"), []
-    for path in sorted((ped2 / "test").iterdir()):
-        with av.open(path) as container:
-            frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
-        found = read_mot(next(Path(boxes).glob(f"{path.stem}.*")))
-        clips += [(frames[first : first + 4], found[first + 2][:, :4]) for first in range(0, len(frames) - 4, 40)]
+    encoder, found = plain.Encoder(ENCODER, "cuda"), read_mot(next(boxes.glob("Test002.*")))
+    with av.open(ped2 / "test/Test002.mp4") as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    clips = [(frames[first : first + 4], found[first + 2][:, :4]) for first in range(0, len(frames), 4)]
 
     def encode():
         for frames, rows in clips:

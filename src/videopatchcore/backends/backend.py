@@ -16,7 +16,7 @@ from .runtime import OnnxRuntime, Runtime
 from .search import HostRows, Rows
 
 # Numbers in a table. A smaller one is searched before a GPU has been told about it.
-WORTH_A_GPU = 1 << 19
+WORTH_A_GPU = 1 << 20
 
 
 class Backend:

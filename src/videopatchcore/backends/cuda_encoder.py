@@ -11,11 +11,7 @@ from .trunk import Trunk
 
 
 class TorchRuntime:
-    """Calls that arrive from several workers while the device is busy are run as one batch.
-
-    A single picture is quicker alone: launching its kernels one by one costs more than running them, so that is
-    recorded once and replayed.
-    """
+    """Calls that arrive from several workers while the device is busy are run as one batch."""
 
     batch = 128
 
@@ -25,11 +21,8 @@ class TorchRuntime:
         self._trunk = trunk.to(device, getattr(torch, precision), memory_format=torch.channels_last)
         self._waiting: list[tuple[torch.Tensor, Future[tuple[torch.Tensor, torch.Tensor]]]] = []
         self._turn = threading.Lock()
-        self._replays: dict[tuple[int, ...], _Replay] = {}
 
     def __call__(self, pictures: np.ndarray | torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        if len(pictures) == 1 and self._device == "cuda":
-            return self._replayed(torch.as_tensor(pictures))
         result: Future[tuple[torch.Tensor, torch.Tensor]] = Future()
         self._waiting.append((torch.as_tensor(pictures, device=self._device), result))
         while not result.done():
@@ -49,12 +42,6 @@ class TorchRuntime:
             crops = F.interpolate(crops, side, mode="bilinear", align_corners=True)
         return crops.permute(0, 2, 3, 1)
 
-    def _replayed(self, picture: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        with self._turn:
-            if picture.shape not in self._replays:
-                self._replays[picture.shape] = _Replay(self._trunk, picture.shape)
-            return self._replays[picture.shape](picture)
-
     def _run_waiting(self) -> None:
         calls = [self._waiting.pop(0)]
         while self._waiting and sum(len(pictures) for pictures, _ in calls) < self.batch:
@@ -68,18 +55,3 @@ class TorchRuntime:
             return
         for (_, result), layer2, layer3 in zip(calls, *layers, strict=True):
             result.set_result((layer2, layer3))
-
-
-class _Replay:
-    def __init__(self, trunk: Trunk, shape: tuple[int, ...]) -> None:
-        self._input = torch.zeros(shape, device="cuda")
-        self._graph = torch.cuda.CUDAGraph()
-        trunk(self._input)  # cuDNN chooses its kernels on the first call, which cannot be recorded
-        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
-            self._outputs = trunk(self._input)
-
-    def __call__(self, picture: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        self._input.copy_(picture)
-        self._graph.replay()
-        layer2, layer3 = (layer.to(torch.float32, copy=True) for layer in self._outputs)
-        return layer2, layer3
