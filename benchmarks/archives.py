@@ -96,7 +96,7 @@ def large_bank(footage, scratch):
 
     memory, bank = torch.from_numpy(rows), BACKEND.rows(rows)
     baseline, theirs = timed(lambda: [plain.distance(torch.from_numpy(q).split(49), memory) for q in queries])
-    seconds, ours = timed(lambda: [bank.farthest(q, None)[1] for q in queries], 2)
+    seconds, ours = timed(lambda: [bank.outliers(q, None, np.inf).max() for q in queries], 2)
     yield "Rows", "Patches in a clip", "`cdist`", "Here", "Ratio", "Largest difference"
     times = (f"{total / len(queries):.3f} s" for total in (baseline, seconds))
     patches, difference = np.mean([len(q) for q in queries]), np.abs(np.subtract(ours, theirs)).max()

@@ -68,7 +68,7 @@ def stages(footage, scratch):
     rows, queries = (random.normal(size=(count, 64)).astype(np.float32) for count in (1_000_000, 490))
     baseline, theirs = timed(lambda: plain.distance(torch.from_numpy(queries).split(49), torch.from_numpy(rows)), 2)
     bank = BACKEND.rows(rows)
-    seconds, (_, ours) = timed(lambda: bank.farthest(queries, None), 3)
+    seconds, ours = timed(lambda: bank.outliers(queries, None, np.inf).max(), 3)
     yield row(f"Search, 490 in 1,000,000 x 64 random rows (off by {abs(ours - theirs):.0e})", baseline, seconds)
 
 

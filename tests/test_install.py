@@ -79,7 +79,7 @@ def test_a_driver_without_pytorch_leaves_the_work_to_the_cpu(monkeypatch):
     own = backend.Backend(1, device.torch_device)
     points = np.random.default_rng(0).normal(size=(5000, 256)).astype(np.float32)
     assert points.size > backend.WORTH_A_GPU and own.device is None
-    assert own.rows(points).farthest(points[:3], None)[1] == 0 and len(own.coreset(points, 5)) == 5
+    assert own.rows(points).outliers(points[:3], None, np.inf).max() == 0 and len(own.coreset(points, 5)) == 5
 
 
 def in_a_forked_child(work):

@@ -65,10 +65,21 @@ def test_the_farthest_patch_is_exact(seed, queries, rows, hidden_share):
     queries, rows = cloud(seed, queries), cloud(seed + 1, rows)
     hidden = np.arange(len(rows)) < hidden_share * (len(rows) - 1)
     expected = cdist(queries, rows[~hidden]).min(axis=1)
-    winner, distance = index_of(rows).farthest(queries, hidden)
+    found = index_of(rows).outliers(queries, np.inf, hidden)
+    winner, distance = found.argmax(), found.max()
     assert distance == pytest.approx(expected.max(), abs=1e-4)
     assert expected[winner] == pytest.approx(expected.max(), abs=1e-4)
     np.testing.assert_allclose(index_of(rows).distances(queries), cdist(queries, rows).min(axis=1), atol=1e-4)
+
+
+@given(st.integers(0, 99), st.floats(0, 1))
+def test_every_patch_beyond_a_distance_is_exact(seed, share):
+    queries, rows = cloud(seed, 60), cloud(seed + 1, 1500)
+    expected = cdist(queries, rows).min(axis=1)
+    beyond = np.quantile(expected, share)
+    found = index_of(rows).outliers(queries, beyond)
+    matter = (expected > beyond + 1e-3) | (found > 0)
+    np.testing.assert_allclose(found[matter], expected[matter], atol=1e-3)
 
 
 def test_the_farthest_patch_is_found_when_rounding_makes_distances_tie():
@@ -77,12 +88,12 @@ def test_the_farthest_patch_is_found_when_rounding_makes_distances_tie():
     index = index_of(rows)
     for seed in range(1, 40):
         queries = 5 + 0.03 * cloud(seed, 500, 64)
-        assert index.farthest(queries)[1] == pytest.approx(cdist(queries, rows).min(axis=1).max(), abs=3e-3)
+        assert index.farthest(queries) == pytest.approx(cdist(queries, rows).min(axis=1).max(), abs=3e-3)
 
 
 def test_no_patches_score_zero_and_an_empty_memory_finds_everything_new():
-    assert index_of(cloud(0, 5)).farthest(cloud(0, 0)) == (None, 0)
-    assert index_of(cloud(0, 0, 2)).farthest(np.float32([[0, 1], [3, 4]])) == (1, 5)
+    assert index_of(cloud(0, 5)).farthest(cloud(0, 0)) == 0
+    assert index_of(cloud(0, 0, 2)).farthest(np.float32([[0, 1], [3, 4]])) == 5
 
 
 @given(SEEDS, st.floats(0.5, 6))

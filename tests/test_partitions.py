@@ -49,7 +49,7 @@ def test_coreset_and_distance_match_the_authors(vectors):
     chosen = greedy_coreset(points, 100, BACKEND.pool)
     assert chosen.tolist() == vectors["coreset_indices"].tolist()
     rows = BACKEND.rows(points[chosen])
-    close(rows.farthest(vectors["query_patches"].astype(np.float32), None)[1], vectors["query_distance"])
+    close(rows.outliers(vectors["query_patches"].astype(np.float32), None, np.inf).max(), vectors["query_distance"])
 
 
 @LIBRARIES

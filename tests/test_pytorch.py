@@ -63,7 +63,9 @@ def test_pytorch_search_and_coreset_agree_with_numpy(name):
     rows, queries = np.random.default_rng(0).normal(size=(2, 3000, 16)).astype(np.float32)
     assert device_coreset(rows, 200, name).tolist() == greedy_coreset(rows, 200, BACKEND.pool).tolist()
     there, here, hidden = DeviceRows(rows, name), HostRows(rows, BACKEND.pool), np.arange(3000) < 1000
-    assert there.farthest(queries, hidden) == pytest.approx(here.farthest(queries, hidden), abs=1e-4)
+    assert there.outliers(queries, hidden, 9).max() == pytest.approx(
+        here.outliers(queries, hidden, 9).max(), abs=1e-4
+    )
     np.testing.assert_allclose(there.distances(queries, hidden), here.distances(queries, hidden), atol=1e-4)
 
 

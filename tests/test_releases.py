@@ -9,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 
@@ -30,10 +29,13 @@ def release(tmp_path_factory):
     if archive.returncode:
         pytest.skip(f"needs the commit {RELEASE}")
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    # The release passes an option that PyAV 19 no longer has.
+    (folder / "src/sitecustomize.py").write_text(
+        "import av\nav.open = lambda *a, metadata_errors=None, open=av.open, **options: open(*a, **options)\n"
+    )
     return folder
 
 
-@pytest.mark.skipif(not av.__version__.startswith("18."), reason="the release needs PyAV 18")
 @pytest.mark.parametrize("preset", ["realtime", "paper"])
 def test_its_models_open_whole_and_find_the_same(release, paper, incidents, preset, tmp_path):
     def old(*arguments):

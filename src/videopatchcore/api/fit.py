@@ -14,6 +14,7 @@ from ..fitting.footage import LEAST_FOOTAGE_S, Capture
 from ..model.file import replaced_model
 from ..signals.presets import DEFAULT_PRESET, resolve_settings
 from ..video.clock import Clock, When
+from ..video.drawn import drawn_on
 from ..video.inputs import Footage, PathLike
 from ..video.mask import Region
 from ..video.segment import Failure
@@ -54,7 +55,7 @@ def fit(
     chosen.check(options)
     check_cluster(ray)
     if output is not None and (earlier := replaced_model(Path(output))):
-        check_lessons(Path(output), earlier.lessons, chosen, lesson_options)
+        check_lessons(Path(output), earlier, earlier.lessons, chosen, lesson_options)
     inputs, failed = _normal_footage(normal, fps, duration_s)
     regions = [ignore] if isinstance(ignore, str | Path) else ignore
     with Fit(preset, chosen, regions, timing, default_backend(), options, ray, progress).of(
@@ -78,6 +79,8 @@ def _normal_footage(
     streams, videos, failed = find_sources(normal, fps)
     if bool(streams) != (duration_s is not None):
         raise UsageError("A stream or camera needs a duration to record for, and other footage takes none.")
+    failed |= drawn_on(videos)
+    videos = [video for video in videos if video.name not in failed]
     if duration_s is None:
         return videos, failed
     if not LEAST_FOOTAGE_S <= duration_s <= 86_400:

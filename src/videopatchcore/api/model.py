@@ -1,28 +1,33 @@
 """`load`, and the `Model` that it gives."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..backends.backend import default_backend
 from ..backends.cluster import check_cluster
 from ..engine.detector import Detector, threshold_for
+from ..engine.event import Event
 from ..engine.results import Results, Update
 from ..engine.scan import Scan
 from ..engine.scorer import Scorer
 from ..errors import InputError, UsageError, VpcError
+from ..fitting.events import lesson_of, removed_by
 from ..fitting.lessons import Teacher
+from ..model.evidence import EventFacts, Evidence
 from ..model.file import FileStamp, file_stamp, locked, read_model, replaced_model, write_model
 from ..model.layout import digest_of
-from ..model.lessons import with_lessons, without_lessons
+from ..model.lessons import with_lessons, within_budget, without_lessons
 from ..model.state import Source, State
 from ..progress import progress_bar
+from ..results.evidence import all_evidence, find_evidence
 from ..signals.extractor import Options
 from ..video.clock import Clock, When
+from ..video.drawn import drawn_on
 from ..video.inputs import Footage, PathLike, find_videos
 from ..video.joins import find_timelines
 from ..video.segment import Failure
@@ -36,6 +41,11 @@ if TYPE_CHECKING:
 class _File:
     path: Path
     stamp: FileStamp  # when the model was read from it, or written to it
+
+
+class Learned(NamedTuple):
+    source: Source
+    also_removes: list[EventFacts]  # of the other events in the same results
 
 
 class Model:
@@ -162,14 +172,38 @@ class Model:
             )
         videos, failed = find_videos(footage, fps, self.fps)
         options = given(boxes=boxes)
-        if failed := failed | self.state.settings.refusals(videos, options):
+        if failed := failed | drawn_on(videos) | self.state.settings.refusals(videos, options):
             raise InputError(" ".join(failed.values()))
         teacher = Teacher(self.state, default_backend(), options)
         total_s = sum(min(end_s, video.header().duration_s or 0) - start_s for video in videos)
         with progress_bar("Learning", total_s if total_s > 0 else None, shown=progress) as advance:
             lessons = teacher.lessons(videos, (start_s, end_s), advance)
-        self._change(lambda state: with_lessons(state, lessons))
+        self._change(lambda state: within_budget(with_lessons(state, lessons)))
         return self.state.sources[-len(lessons) :]
+
+    def learn_event(self, event: Event | str, results: PathLike | Results | None = None) -> Learned:
+        """Take the thing that raised an event as normal, and nothing else in its picture. Call `save` to keep it.
+
+        An id needs `results`: the folder that `vpc score` or `watch` wrote. The other events there, or in the
+        `Results` of `score`, are checked against the lesson.
+        """
+        if isinstance(event, str):
+            if results is None or isinstance(results, Results):
+                raise UsageError("To learn an event by its id, give the folder that holds its results.")
+            evidence = find_evidence(Path(results), event)
+        elif event.evidence:
+            evidence = event.evidence
+        else:
+            raise UsageError(f"The event {event.id} cannot be learned before it has ended.")
+        if isinstance(results, Results):
+            others: Iterable[Evidence] = [other.evidence for other in results.events if other.evidence]
+        else:
+            others = [] if results is None else all_evidence(Path(results))
+        scorer = self.scorer()
+        lesson = lesson_of(evidence, scorer)
+        also_removes = list(removed_by(evidence, others, scorer))
+        self._change(lambda state: within_budget(with_lessons(state, [lesson])))
+        return Learned(self.state.sources[-1], also_removes)
 
     def forget(self, *sources: int) -> None:
         """Remove learned sources by their ids. Call `save` to keep it."""
@@ -223,6 +257,7 @@ class Model:
             "memories": {name: list(bank.vectors.shape) for name, bank in state.banks.items()},
             "sources": [asdict(source) for source in state.sources],
             "held_out_s": calibration.held_out_s,
+            "held_out_alarms": calibration.alarms,
             "false_alarms_per_hour_at_most": calibration.false_alarms_per_hour,
             "least_normal": [
                 {"video": state.source(moment.source).video, **asdict(moment)}

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..backends.backend import Backend
 from ..errors import InputError, VpcError
 from ..fitting.lessons import Teacher
-from ..model.lessons import lessons_lacking, with_lessons
+from ..model.lessons import Lesson, lessons_lacking, with_lessons
 from ..model.state import Source, State, footage_of
 from ..progress import progress_bar
 from ..results.wording import vpc_command
@@ -15,10 +15,17 @@ from ..signals.extractor import Options
 from ..signals.presets import Preset
 
 
-def check_lessons(path: Path, lessons: Sequence[Source], settings: Preset, options: Options) -> None:
+def check_lessons(
+    path: Path, earlier: State, lessons: Sequence[Source], settings: Preset, options: Options
+) -> None:
     """Refuse unless each can be learned again."""
     reasons = {}
     for source in lessons:
+        if source.event:
+            theirs = earlier.events[source.id].facts.feature_kind
+            if differing := [name for name, value in settings.feature_kind().items() if theirs.get(name) != value]:
+                reasons[source.id] = f"its evidence is for another {differing[0]}"
+            continue
         try:
             for reason in settings.refusals([footage_of(source)], options).values():
                 reasons[source.id] = reason.rstrip(".")
@@ -29,7 +36,7 @@ def check_lessons(path: Path, lessons: Sequence[Source], settings: Preset, optio
         others = f", and neither can {', '.join(ids[1:])}" if ids[1:] else ""
         raise VpcError(
             f"Lesson {first} of {path} cannot be learned again by a new fit ({reasons[first]}){others}. "
-            f"Put the footage back, write to another file, or do without: {vpc_command('forget', path, *ids)}"
+            f"Undo that change, write to another file, or do without: {vpc_command('forget', path, *ids)}"
         )
 
 
@@ -38,7 +45,7 @@ def with_lessons_of(
 ) -> State:
     """A new fit that takes the place of `earlier` at `path`."""
     lessons = lessons_lacking(state, earlier.lessons)
-    check_lessons(path, lessons, state.settings, options)
+    check_lessons(path, earlier, lessons, state.settings, options)
     # A number that has meant one lesson never means another.
     state = replace(state, next_source=max(state.next_source, earlier.next_source))
     if not lessons:
@@ -47,7 +54,8 @@ def with_lessons_of(
         "Learning the lessons again", sum(s.end_s - s.start_s for s in lessons), shown=progress
     ) as advance:
         teacher = Teacher(state, backend, options)
-        return with_lessons(state, [teacher.again(source, advance) for source in lessons])
+        again = [Lesson(s, {}, earlier.events[s.id]) if s.event else teacher.again(s, advance) for s in lessons]
+        return with_lessons(state, again)
 
 
 def refuse_to_lose_lessons(earlier: State, state: State, path: Path) -> None:

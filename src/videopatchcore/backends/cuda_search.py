@@ -13,9 +13,8 @@ class DeviceRows:
         self._rows = torch.tensor(rows, device=device)
         self._norms = self._rows.square().sum(1)
 
-    def farthest(self, queries: np.ndarray, hidden: np.ndarray | None) -> tuple[int, float]:
-        distances = self.distances(queries, hidden)
-        return int(distances.argmax()), float(distances.max())
+    def outliers(self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float) -> np.ndarray:
+        return self.distances(queries, hidden)
 
     def distances(self, queries: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
         points, norms = self._rows.new_tensor(queries), self._norms

@@ -16,8 +16,8 @@ LEADERS = 4
 class Rows(Protocol):
     """Vectors to search. The rows that are `hidden` are left out, and at least one is not."""
 
-    def farthest(self, queries: np.ndarray, hidden: np.ndarray | None) -> tuple[int, float]:
-        """The query whose nearest row is farthest away, and that distance."""
+    def outliers(self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float) -> np.ndarray:
+        """As `distances` for the farthest query and all that are `beyond`. The others may be given as 0."""
 
     def distances(self, queries: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
         """Each query's distance to its nearest row."""
@@ -29,8 +29,8 @@ class HostRows:
         self._norms = squared_norms(rows)
         self._pool = pool
 
-    def farthest(self, queries: np.ndarray, hidden: np.ndarray | None) -> tuple[int, float]:
-        return farthest(queries, self._rows, self._norms_without(hidden), self._pool)
+    def outliers(self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float) -> np.ndarray:
+        return outliers(queries, self._rows, self._norms_without(hidden), self._pool, beyond)
 
     def distances(self, queries: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
         return np.sqrt(nearest_squared(queries, self._rows, self._norms_without(hidden), self._pool))
@@ -56,8 +56,8 @@ def nearest_row(query: np.ndarray, rows: np.ndarray, norms: np.ndarray) -> int:
     return int(np.argmin(norms - 2 * (rows @ query)))
 
 
-def farthest(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray, pool: Pool) -> tuple[int, float]:
-    """The query whose nearest row is farthest away, and that distance.
+def outliers(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray, pool: Pool, beyond: float) -> np.ndarray:
+    """The nearest distance of the farthest query and of all that are `beyond`, and 0 for the others.
 
     Any row bounds a query's distance from above, and any finished query bounds the answer from below,
     so most queries drop out after the first few rows. That is quickest if those rows are well spread.
@@ -69,19 +69,27 @@ def farthest(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray, pool: Poo
     if done < len(rows):
         rest = nearest_squared(queries[leaders], rows[done:], norms[done:], pool)
         bounds[leaders] = np.minimum(bounds[leaders], rest)
-    best = bounds[leaders].max()
-    while done < len(rows) and len(alive := alive[bounds[alive] > best]):
+    bar = min(bounds[leaders].max(), beyond**2)
+    while done < len(rows) and len(alive := alive[bounds[alive] > bar]):
         block = slice(done, 2 * done)
         bounds[alive] = np.minimum(bounds[alive], nearest_squared(queries[alive], rows[block], norms[block], pool))
         done *= 2
-    # A query that dropped out can tie with the best, but its bound is not its distance.
-    finished = np.concatenate([leaders, alive])
-    winner = int(finished[bounds[finished].argmax()])
+    # The bound of a query that dropped out is not its distance.
+    finished, distances = np.concatenate([leaders, alive]), np.zeros(len(queries), np.float32)
+    distances[finished] = np.sqrt(bounds[finished])
+    winner = finished[distances[finished].argmax()]
     query = queries[winner]
     if bounds[winner] < 0.1 * (query @ query):
         # Differences of dot products lose digits when the distance is small beside the vectors.
-        return winner, float(np.linalg.norm(query - rows[nearest_row(query, rows, norms)]))
-    return winner, float(np.sqrt(bounds[winner]))
+        exact = np.linalg.norm(query - rows[nearest_row(query, rows, norms)])
+        distances = np.minimum(distances, exact)
+        distances[winner] = exact
+    return distances
+
+
+def pairwise(queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Every query's distance to every row, for small tables."""
+    return np.sqrt(np.maximum(squared_norms(queries)[:, None] + squared_norms(rows) - 2 * queries @ rows.T, 0))
 
 
 def _parts(length: int, work: int) -> list[slice]:

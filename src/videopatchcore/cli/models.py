@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from ..errors import UsageError
 from ..results.wording import duration, position, stretch, vpc_command
 from . import options
 
@@ -65,15 +66,24 @@ def fit(
 
 def learn(
     model: options.ModelFile,
-    videos: Annotated[list[str], Argument(metavar="VIDEO...", help="Footage that is normal too.")],
+    videos: Annotated[list[str] | None, Argument(metavar="[VIDEO...]", help="Footage that is normal too.")] = None,
+    event: Annotated[str | None, Option(metavar="ID", help="An event that was a false alarm.")] = None,
+    results: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder that score or watch wrote that event to.")
+    ] = None,
     start: Annotated[str, Option("--from", metavar="SECONDS", help="Where it starts; also as M:SS.")] = "0",
     end: Annotated[str | None, Option("--to", metavar="SECONDS", help="Where it ends.")] = None,
     fps: options.Fps = None,
     boxes: options.Boxes = None,
 ) -> None:
-    """Teach a model that this footage is normal too."""
+    """Teach a model that an event, or all of some footage, is normal too."""
     from ..api.model import load
 
+    if event is not None and results and not videos and (start, end, fps, boxes) == ("0", None, None, None):
+        _learn_event(model, event, results)
+        return
+    if event is not None or results or not videos:
+        raise UsageError("Give either --event ID with --results DIR and nothing else, or videos.")
     start_s, end_s = options.seconds_in(start), math.inf if end is None else options.seconds_in(end)
     loaded = load(model)
     count = len(loaded.learn(videos, start_s=start_s, end_s=end_s, fps=fps, boxes=boxes, progress=True))
@@ -81,6 +91,23 @@ def learn(
     for source in loaded.state.sources[-count:]:
         undo = vpc_command("forget", model, str(source.id))
         print(f"Learned {stretch(source.start_s, source.end_s)} of {source.video}. To undo: {undo}")
+
+
+def _learn_event(model: Path, event: str, results: Path) -> None:
+    from ..api.model import load
+
+    loaded = load(model)
+    others = loaded.learn_event(event, results).also_removes
+    loaded.save(model)
+    source = loaded.state.sources[-1]
+    print(f"Learned the event {source.event}. To undo: {vpc_command('forget', model, str(source.id))}")
+    if not others:
+        print(f"By their evidence, it removes no other event in {results}.")
+        return
+    print(f"By their evidence, it also removes {len(others):,} other event{'s' * (len(others) != 1)} in {results}:")
+    for other in others:
+        when = stretch(other.start_s, other.end_s, other.start, other.end)
+        print(f"  {other.id}  {other.cause:<10}  {when}  {other.video}")
 
 
 def forget(
@@ -118,7 +145,8 @@ def info(model: options.ModelFile, as_json: options.AsJson = False) -> None:
     print(*describe_footage(about), "Sources:", sep="\n")
     for source in about["sources"]:
         times = stretch(source["start_s"], source["end_s"])
-        print(f"  {source['id']:>3}  {source['kind']:<7}  {times}  {source['video']}")
+        event = f"  (event {source['event']})" if source["event"] else ""
+        print(f"  {source['id']:>3}  {source['kind']:<7}  {times}  {source['video']}{event}")
 
 
 def describe_footage(about: dict[str, Any]) -> list[str]:
@@ -127,14 +155,22 @@ def describe_footage(about: dict[str, Any]) -> list[str]:
     seconds = sum(source["frames"] / source["fps"] for source in fitted)
     return [
         f"Normal footage: {duration(seconds)} in {len(fitted)} video{'s' * (len(fitted) != 1)}, {frames:,} frames.",
-        f"The threshold rests on {duration(about['held_out_s'])}, held out in turn. That much can only show that "
-        f"false alarms are fewer than {about['false_alarms_per_hour_at_most']:,.0f} an hour.",
+        _false_alarms(about),
         "Least normal moments (1 is the threshold). If one is an incident, cut it out and fit again:",
         *(
             f"  {moment['score']:5.2f}  {moment['cause']:<10}  {position(moment['time_s'])}  {moment['video']}"
             for moment in about["least_normal"]
         ),
     ]
+
+
+def _false_alarms(about: dict[str, Any]) -> str:
+    seconds, alarms, most = about["held_out_s"], about["held_out_alarms"], about["false_alarms_per_hour_at_most"]
+    rests = f"The threshold rests on {duration(seconds)}, held out in turn."
+    if seconds < 20 * 3600:
+        return f"{rests} That much can only show that false alarms are fewer than {math.ceil(most):,} an hour."
+    expected = f"about {alarms * 86_400 / seconds:.1f} a day, and " if alarms >= 3 else ""
+    return f"{rests} False alarms on days like these: {expected}fewer than {math.ceil(24 * most):,} a day."
 
 
 def _plain(value: object) -> str:

@@ -75,14 +75,12 @@ def score(
         ray=ray,
         progress=True,
     )
-    learn_options: list[str | Path] = ["--fps", str(fps)] if fps else []
-    if saved := boxes or save_boxes:
-        learn_options += ["--boxes", saved]
-    _run(scan, Output(output, model, report, annotate, learn_options))
+    _run(scan, Output(output, model, report, annotate))
 
 
 def _run(scan: "Scan", output: "Output") -> None:
     from ..results.run import write_results
+    from ..signals.causes import causes
 
     summary, set_aside = write_results(scan, output)
     for gap in summary.unseen[:LISTED]:
@@ -93,11 +91,12 @@ def _run(scan: "Scan", output: "Output") -> None:
     for failure in summary.failed:
         print(f"vpc: {failure.reason}", file=sys.stderr)
     if summary.frames:
-        count, headlines = len(summary.events), {s.name: s.headline for s in scan.scorer.state.signals}
+        count, wordings = len(summary.events), causes(scan.scorer.state.signals)
         highest = f" The {LISTED} highest:" if count > LISTED else ""
         print(f"{count or 'No'} event{'s' * (count != 1)} in {summary.frames:,} frames.{highest}")
         for event in summary.ranked()[:LISTED]:
-            print(f"  {event.peak_score:5.2f}  {headlines[event.cause]:<17}  {when(event)}  {event.video}")
+            what = f"{event.id}  {event.peak_score:5.2f}  {wordings[event.cause].headline:<17}"
+            print(f"  {what}  {when(event)}{', and still there' * event.settled}  {event.video}")
         print(f"Open {output.folder / 'report.html'}" if output.report else f"The results are in {output.folder}")
     else:
         moved = f" The earlier results are now in {set_aside}." if set_aside else ""

@@ -1,33 +1,49 @@
 """One timeline's frames in, and scores and events out as they become known."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import av
 import numpy as np
 
 from ..backends.blas import single_threaded_blas
 from ..errors import UsageError
-from ..video.clips import Clip, ClipCutter
+from ..signals.patches import Seen
+from ..signals.signal import Signal
+from ..video.clips import Clip, ClipCutter, Span
 from ..video.frame import Frame
 from ..video.pushed import PushedFrames
+from .context import Context
 from .event import Event, EventStart
 from .heat import heat_shape
-from .incident import MeasuredClip
 from .judge import Finding, Judge
+from .measure import Measure
 from .observer import Observation, Observer
-from .scorer import Measure, Scorer
+from .recent import RecentMemory
+from .scorer import Scorer
 from .scores import Scores
+
+# For a signal's name and a clip: the rows of that memory to leave out, if any.
+Hidden = Callable[[str, Span], np.ndarray | None]
 
 
 class Detector:
     """Get one from `Model.detector`. Use one for each camera, from one thread at a time."""
 
     def __init__(
-        self, scorer: Scorer, threshold: float, *, heat: bool = False, whole: Collection[int] = ()
+        self,
+        scorer: Scorer,
+        threshold: float,
+        *,
+        heat: bool = False,
+        whole: Collection[int] = (),
+        recent: RecentMemory | None = None,
+        hidden: Hidden = lambda name, span: None,
     ) -> None:
         """`whole` has the numbers of the segments that it will be shown from start to end."""
+        self._hidden = hidden
+        self._recent = recent or RecentMemory()
+        self._context = Context(self._recent)
         self._scorer = scorer
         self._threshold = threshold
         self._heat = heat
@@ -47,11 +63,11 @@ class Detector:
         return _public(self._add_frames(self._pushed.add(picture, time_s, bgr=bgr)) + self.collect(math.inf))
 
     def flush(self) -> list[Scores | EventStart | Event]:
-        """Return all the rest, and end an open event. Call it when the footage ends or is interrupted."""
+        """Return all the rest, and end the open events. Call it when the footage ends or is interrupted."""
         return _public(self._add_frames(self._pushed.flush()) + self.finish())
 
     def swap(self, scorer: Scorer) -> list[Scores | EventStart | Event]:
-        """Go on with another model. An open event stays open, unless its signals or its smoothing differ."""
+        """Go on with another model. Open events stay open, unless its signals or its smoothing differ."""
         old, found = self._scorer, list[Finding]()
         if scorer.extractor.shape != old.extractor.shape:
             found += self._add_all(self._cutter.flush())
@@ -81,8 +97,9 @@ class Detector:
     def finish(self) -> list[Finding]:
         found = self._add_all(self._cutter.flush()) + self._judged(self._observer.finish())
         self._observer = self._new_observer(())
+        long_blind, self._context = self._context.light.is_long_blind, Context(self._recent)
         with single_threaded_blas():
-            return found + self._judge.flush()
+            return found + self._judge.flush(long_blind=long_blind)
 
     def _add_frames(self, frames: list[Frame]) -> list[Finding]:
         return self._add_all([clip for frame in frames for clip in self._cutter.add(frame)])
@@ -92,15 +109,17 @@ class Detector:
 
     def _new_observer(self, whole: Collection[int]) -> Observer[Measure]:
         scorer = self._scorer
-        measure = partial(scorer.measure, every_patch=self._heat)
+
+        def measure(signal: Signal, seen: Seen, span: Span) -> Measure:
+            return scorer.measure(signal, seen, every_patch=self._heat, hidden=self._hidden(signal.name, span))
+
         return Observer(scorer.extractor.reader(whole), scorer.state.signals, scorer.backend.pool, measure)
 
     def _judged(self, observations: list[Observation[Measure]]) -> list[Finding]:
-        state, found = self._scorer.state, []
+        found = []
         for seen in observations:
-            levels = np.array([state.level(s, np.array(seen.results[s.name].distance)) for s in state.signals])
             with single_threaded_blas():
-                found += self._judge.add(MeasuredClip(seen.span, self._scorer, seen.results, levels))
+                found += self._judge.add(self._context.add(self._scorer, seen))
         return found
 
 

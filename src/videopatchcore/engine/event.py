@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..model.evidence import Evidence
+
 Box = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the upright frame
 
 
@@ -45,6 +47,7 @@ class Event:
     end_s: float
     last_frame: int
     end: str | None
+    settled: bool  # it ended because the thing stayed, and not because it went
     peak_video: str | None  # this and the next two: the frame that the box belongs to; None for the first video
     peak_s: float
     peak_frame: int
@@ -56,6 +59,7 @@ class Event:
     heat: dict[str, Heat] = field(repr=False, compare=False)
     # Where to look as it unfolds: rows of a start and an end on the timeline, and a box in fractions of the frame.
     track: np.ndarray = field(repr=False, compare=False)
+    evidence: Evidence | None = field(repr=False, compare=False)  # for a lesson; None until it has ended
 
     def record(self, *names: str, digits: int) -> dict[str, Any]:
         """Those fields, as files and messages have them."""

@@ -5,7 +5,7 @@ import numpy as np
 from ..model.state import State
 from ..signals.cells import CellSettings
 from ..signals.grid import CELL, working_size
-from .scorer import Measure
+from .measure import Measure
 
 # For a model that does not divide the picture into cells itself.
 CELLS = 384
@@ -25,7 +25,6 @@ def level_maps(state: State, measures: dict[str, Measure]) -> np.ndarray:
     maps = []
     for signal in state.signals:
         measure = measures[signal.name]
-        assert measure.distances is not None
         corners = measure.patches.boxes * (columns, rows, columns, rows)
         left, top = np.floor(corners[:, :2] + 1e-3).T
         right, bottom = np.ceil(corners[:, 2:] - 1e-3).T

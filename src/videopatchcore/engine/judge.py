@@ -7,20 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.state import State
-from .event import Event, EventStart, FaultStart
+from .context import MeasuredClip
+from .docket import Docket, News
 from .fusion import Fusion
-from .heat import heat_shape, level_maps
 from .hysteresis import Hysteresis
-from .incident import Candidate, Incident, MeasuredClip
+from .recent import RecentMemory
 from .scores import Scores
-from .smoothing import Smoother
+from .smoothing import Smoother, Window
+from .tracks import TrackedClip
 
 
 @dataclass(frozen=True)
 class Calm:
-    """Nothing carries over into the segment with this number, so work can be cut here."""
+    """Only the recent memory carries over into the segment with this number, so work can be cut here."""
 
     segment: int
+    recent: RecentMemory
 
 
 @dataclass(frozen=True)
@@ -30,67 +32,50 @@ class Judged:
     until_s: float
 
 
-Finding = Scores | EventStart | FaultStart | Event | Calm | Judged
+Finding = Scores | News | Calm | Judged
 
 
 class Judge:
     def __init__(self, state: State, threshold: float, *, heat: bool) -> None:
-        self._threshold = threshold
-        self._heat_shape = heat_shape(state) if heat else None
+        self._wants_heat = heat
         self._fusion = Fusion(state.signals, state.scoring)
-        self._smoother = Smoother[MeasuredClip](state.scoring.smoothing)
-        self._hysteresis = Hysteresis(threshold)
-        self._incident: Incident | None = None
+        self._smoother = Smoother[TrackedClip](state.scoring.smoothing)
+        self._whole = Hysteresis(threshold)
+        self._docket = Docket(self._fusion, threshold)
         self._segment = -1
 
     def add(self, clip: MeasuredClip) -> list[Finding]:
-        values = clip.levels
-        if self._heat_shape:
-            values = np.concatenate([values, level_maps(clip.scorer.state, clip.measures).ravel()])
-        return [found for ready in self._smoother.add(clip.span, values, clip) for found in self._judge(*ready)]
+        windows = self._smoother.add(clip.span, self._docket.tracker.add(clip))
+        return [found for window in windows for found in self._judge(window)]
 
-    def flush(self) -> list[Finding]:
-        return [*(found for ready in self._smoother.flush() for found in self._judge(*ready)), *self._close()]
+    def flush(self, *, long_blind: bool = False) -> list[Finding]:
+        """`long_blind` if the footage ends in more than a moment's black or white."""
+        found = [found for window in self._smoother.flush() for found in self._judge(window)]
+        self._whole.close()
+        return [*found, *self._docket.close_all(long_blind=long_blind)]
 
-    def _judge(self, values: np.ndarray, clip: MeasuredClip) -> Iterator[Finding]:
-        """`values` has a row for each frame: the smoothed levels, and then their maps."""
-        span, (levels, maps) = clip.span, np.hsplit(values, [len(clip.levels)])
-        segment = span.stamps[0].segment.number
-        if self._hysteresis.is_calm(span):
-            yield from self._close()
-            if segment != self._segment:
-                yield Calm(segment)
+    def _judge(self, window: Window[TrackedClip]) -> Iterator[Finding]:
+        clip = window.clip.measured
+        span, segment = clip.span, clip.span.stamps[0].segment.number
+        yield from self._docket.close_calm(clip)
+        if self._whole.is_calm(span):
+            self._whole.close()
+            if segment != self._segment and self._docket.is_empty:
+                yield Calm(segment, clip.recent)
         self._segment = segment
 
+        levels = window.weights @ [each.measured.levels for each in window.around]
         scores = self._fusion.scores(levels)
-        yield from _by_video(clip, scores, levels, self._heat(maps))
-        # No sensitivity, however low, hides a camera that can no longer see.
-        self._hysteresis.add(span, scores, forced=self._fusion.fault(levels) >= 1)
-        yield from self._follow(clip, levels)
-        yield Judged(span.end_s)
+        yield from _by_video(clip, scores, levels, self._heat(window))
+        self._whole.add(span, scores, forced=self._fusion.fault(levels) >= 1)
+        yield from self._docket.add(window, levels, scores)
+        yield Judged(self._docket.announced_until_s(span))
 
-    def _heat(self, maps: np.ndarray) -> np.ndarray | None:
-        if self._heat_shape is None:
+    def _heat(self, window: Window[TrackedClip]) -> np.ndarray | None:
+        if not self._wants_heat:
             return None
-        return self._fusion.scores(maps.reshape(len(maps), *self._heat_shape, -1)).astype(np.float32)
-
-    def _follow(self, clip: MeasuredClip, levels: np.ndarray) -> Iterator[EventStart | FaultStart]:
-        if not (episode := self._hysteresis.open):
-            return
-        candidate = Candidate.of(clip, levels, self._fusion)
-        was_fault = self._incident is not None and self._incident.peak.is_fault
-        if self._incident is None:
-            self._incident = Incident(candidate, self._threshold)
-            yield EventStart(self._incident.event(episode))
-        else:
-            self._incident.add(candidate)
-        if candidate.is_fault and not was_fault:
-            yield FaultStart(self._incident.event(episode))
-
-    def _close(self) -> Iterator[Event]:
-        episode, incident, self._incident = self._hysteresis.close(), self._incident, None
-        if episode and incident:
-            yield incident.event(episode)
+        maps = np.tensordot(window.weights, [each.measured.maps for each in window.around], 1)
+        return self._fusion.scores(maps).astype(np.float32)
 
 
 def _by_video(
@@ -107,7 +92,7 @@ def _by_video(
             np.array([stamp.time_s for stamp in stamps]),
             scores[rows],
             dict(zip(clip.measures, levels[rows].T.copy(), strict=True)),
-            {name: np.full(len(stamps), measure.distance) for name, measure in clip.measures.items()},
+            {name: np.full(len(stamps), measure.farthest) for name, measure in clip.measures.items()},
             None if heat is None else heat[rows],
         )
         first = rows.stop

@@ -1,22 +1,25 @@
 """A timeline's results in pieces that can be made apart from one another.
 
-A leg runs from one calm boundary between two videos to the next. Whether a boundary is calm, and every score after
-it, depends only on the last few seconds. So a leg that starts with those seconds is that of an unbroken run.
+A leg runs from one calm boundary between two videos to the next. All that comes after a calm boundary depends only
+on the last few seconds, and on the recent memory. A leg that is handed both is that of an unbroken run. Any other
+first fills its own recent memory, from the footage before it.
 """
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import InputError, needing_memory
 from ..progress import Advance
 from ..video.segment import Failure, Gap
 from ..video.timeline import Timeline
-from ..workspace import key_of, store
+from ..workspace import key_of, recall, store
 from .detector import Detector
 from .event import Event
 from .hysteresis import PAUSE_S, UNSEEN_S
-from .judge import Calm
+from .judge import Calm, Finding
+from .recent import WARM_UP_S, RecentMemory
 from .results import Update
 from .scorer import Scorer
 from .scores import Scores
@@ -53,19 +56,31 @@ class Legs:
                     legs[first] = Leg(numbers, file)
         return legs
 
-    def make(self, numbers: range, advance: Advance) -> Iterator[Leg]:
-        """The legs that start in `numbers`. The last runs on until a boundary is calm."""
-        walk = _Walk(self.timeline, numbers, self._history_s, self._scorer, self._threshold, advance)
-        walk.skip_to_start()
+    def make(self, numbers: range, advance: Advance, *, follows_on: bool) -> Iterator[Leg]:
+        """The legs that start in `numbers`. The last runs on until a boundary is calm.
+
+        With `follows_on`, another leg is known to end where `numbers` starts.
+        """
+        handover, recent = self._folder / f"recent-{self._stamps[0]}", None
+        if follows_on and handover.exists() and (last := next(recall(handover))).from_segment == numbers.start:
+            recent = last
+        history_s = self._history_s + (0 if recent else WARM_UP_S)
+        walk = _Walk(self.timeline, numbers, history_s, self._detector(numbers, recent), advance)
+        walk.skip_to_start(follows_on)
         while (first := walk.position) < numbers.stop:
             # A failure may pass, so only a clean leg takes the name that counts as finished.
             store(attempt := self._folder / f"attempt-{self._stamps[first]}", walk.leg())
             leg = range(first, walk.position)
+            if follows_on and walk.recent and leg.stop < len(self.timeline):
+                store(handover, [walk.recent])
             yield Leg(leg, attempt if walk.has_failed else attempt.replace(self._file(leg)))
 
     def unstored(self, advance: Advance) -> Iterator[Update]:
         """For a single video that cannot be read again, and may never end."""
-        return _Walk(self.timeline, range(1), 0, self._scorer, self._threshold, advance).leg()
+        return _Walk(self.timeline, range(1), 0, self._detector(range(1), None), advance).leg()
+
+    def _detector(self, numbers: range, recent: RecentMemory | None) -> Detector:
+        return Detector(self._scorer, self._threshold, whole=numbers, recent=recent)
 
     def _file(self, numbers: range) -> Path:
         around = self.timeline.around(numbers, self._history_s)
@@ -77,14 +92,9 @@ class _Walk:
     """One detector, from shortly before `numbers` on."""
 
     def __init__(
-        self,
-        timeline: Timeline,
-        numbers: range,
-        history_s: float,
-        scorer: Scorer,
-        threshold: float,
-        advance: Advance,
+        self, timeline: Timeline, numbers: range, history_s: float, detector: Detector, advance: Advance
     ) -> None:
+        self.recent: RecentMemory | None = None  # at the end of the last leg
         self.position = numbers.start  # the entry at whose start it stands
         self.has_failed = False  # in the last leg
         self._entries = timeline.entries
@@ -95,19 +105,23 @@ class _Walk:
         self._number_of = {entry.video.name: entry.segment.number for entry in self._part.entries}
         from_s = self._entries[numbers.start].segment.offset_s - history_s
         frames = self._part.frames(self._problems.append, [(from_s, float("inf"))])
-        self._findings = Detector(scorer, threshold, whole=numbers).over(frames)
+        self._findings: Iterator[Finding] = detector.over(frames)
 
-    def skip_to_start(self) -> None:
-        """To the first calm boundary in `numbers`. What lies before it is part of another's leg."""
+    def skip_to_start(self, follows_on: bool) -> None:
+        """To the first boundary in `numbers` that is calm. What lies before it is part of another's leg."""
         if self.position == 0:
             return
-        self.position = self._numbers.stop
         for found in self._findings:
-            if isinstance(found, Calm) and found.segment >= self._numbers.start:
+            if isinstance(found, Calm) and found.segment >= self._numbers.start and not follows_on:
                 self.position = found.segment
                 return
-            if isinstance(found, Scores) and self._number_of[found.video] >= self._numbers.stop:
+            if isinstance(found, Scores) and self._number_of[found.video] >= self._numbers.start and follows_on:
+                self._findings = itertools.chain([found], self._findings)
                 return
+            if isinstance(found, Scores) and self._number_of[found.video] >= self._numbers.stop:
+                break
+        if not follows_on:
+            self.position = self._numbers.stop
 
     def leg(self) -> Iterator[Update]:
         first, self.position = self.position, len(self._entries)
@@ -116,7 +130,10 @@ class _Walk:
             with needing_memory(self._entries[first].video.name):
                 for found in self._findings:
                     if isinstance(found, Calm) and found.segment > first:
-                        self.position = found.segment
+                        self.position, self.recent = (
+                            found.segment,
+                            replace(found.recent, from_segment=found.segment),
+                        )
                         break
                     if isinstance(found, Scores):
                         if (current := self._number_of[found.video]) != number:

@@ -4,15 +4,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
+
+import numpy as np
 
 from ..backends.pool import Pool
 from ..signals.extractor import Reader, Sight
+from ..signals.landmarks import thumbnail
 from ..signals.patches import Seen
 from ..signals.signal import Signal
 from ..video.clips import Clip, Span
 
 T = TypeVar("T")
+_Outcome = tuple[dict[str, T], np.ndarray | None]
+
+# Still clips cost nothing, so many may wait behind one that is being encoded.
+MOST_WAITING = 64
 
 
 @dataclass(frozen=True)
@@ -20,34 +28,47 @@ class Observation(Generic[T]):
     span: Span
     results: dict[str, T]  # by signal
     fresh: frozenset[str]  # the others' results are those of an earlier clip, since when nothing has changed
+    thumbnail: np.ndarray  # in grey, as the camera gave it
 
 
 class Observer(Generic[T]):
     """`use` makes a result from a signal's patches, on the same worker. Observations come in the clips' order."""
 
     def __init__(
-        self, reader: Reader, signals: Sequence[Signal], pool: Pool, use: Callable[[Signal, Seen], T]
+        self, reader: Reader, signals: Sequence[Signal], pool: Pool, use: Callable[[Signal, Seen, Span], T]
     ) -> None:
         self._reader = reader
         self._signals = signals
         self._pool = pool
         self._use = use
-        self._under_way: deque[tuple[Span, Future[dict[str, T]]]] = deque()
+        self._under_way: deque[tuple[Span, Future[_Outcome[T]]]] = deque()
+        self._busy: deque[Future[_Outcome[T]]] = deque()  # the latest that went to the workers
         self._latest: dict[str, T] = {}
+        self._small = np.zeros(0)
 
     def add(self, clip: Clip) -> list[Observation[T]]:
         """Start on a clip, and return those that are done. It waits only while every worker has work."""
-        self._under_way.append((clip.span, self._pool.submit(self._observe, self._reader.job(clip))))
-        return self.collect(most_left=self._pool.workers + 1)
+        span, job = clip.span, self._reader.job(clip)
+        if isinstance(job, Sight):
+            future = Future[_Outcome[T]]()
+            future.set_result(self._observe(span, lambda: job))
+        else:
+            self._busy.append(future := self._pool.submit(partial(self._observe, span), job))
+        self._under_way.append((span, future))
+        while len(self._busy) > self._pool.workers + 1:
+            self._busy.popleft().result()
+        return self.collect(most_left=MOST_WAITING + self._pool.workers)
 
     def collect(self, most_left: float) -> list[Observation[T]]:
         """Those that are done, after waiting until no more than `most_left` are not."""
         done = []
         while self._under_way and (len(self._under_way) > most_left or self._under_way[0][1].done()):
             span, future = self._under_way.popleft()
-            fresh = future.result()
+            fresh, small = future.result()
             self._latest = self._latest | fresh
-            done.append(Observation(span, self._latest, frozenset(fresh)))
+            if small is not None:
+                self._small = small
+            done.append(Observation(span, self._latest, frozenset(fresh), self._small))
         return done
 
     def finish(self) -> list[Observation[T]]:
@@ -60,9 +81,9 @@ class Observer(Generic[T]):
             yield from self.add(clip)
         yield from self.finish()
 
-    def _observe(self, job: Callable[[], Sight]) -> dict[str, T]:
+    def _observe(self, span: Span, job: Callable[[], Sight]) -> _Outcome[T]:
         sight, results = job(), {}
         for signal in self._signals:
             if seen := signal.see_still(sight) if sight.still else signal.see(sight):
-                results[signal.name] = self._use(signal, seen)
-        return results
+                results[signal.name] = self._use(signal, seen, span)
+        return results, None if sight.still else thumbnail(sight.clip.key.gray(sight.size))

@@ -36,4 +36,11 @@ class Results:
                     results.failed.append(update)
         if pieces:
             results.scores.append(Scores.join(pieces))
+        sort_by_start(results.events, [scores.video for scores in results.scores])
         return results
+
+
+def sort_by_start(events: list[Event], videos: Iterable[str]) -> None:
+    """They come in the order in which they end."""
+    places = {video: place for place, video in enumerate(videos)}
+    events.sort(key=lambda event: (places[event.video], event.start_s))

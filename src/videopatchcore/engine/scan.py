@@ -58,11 +58,11 @@ class Scan:
                 gpu=self.scorer.state.basis.encoder.can_use_gpu,
             )
             with closing(made):
-                for timeline, plan in zip(self.timelines, plans, strict=True):
-                    yield from _in_order(timeline, _legs_of(timeline, plan, made, advance))
+                for legs, plan in zip(all_legs, plans, strict=True):
+                    yield from _in_order(legs, _legs_of(legs.timeline, plan, made, advance), advance)
 
     def _plan(self, legs: Legs, finished: dict[int, Leg]) -> Iterator[Leg | range]:
-        """The legs that are finished, and batches of entries for the rest."""
+        """The legs that are finished, and on a cluster batches of entries for the rest."""
         position, count = 0, len(legs.timeline)
         while position < count:
             if leg := finished.get(position):
@@ -70,34 +70,50 @@ class Scan:
                 position = leg.numbers.stop
                 continue
             rest = range(position, next((first for first in finished if first > position), count))
-            yield from legs.timeline.batches(rest) if self.ray else [rest]
+            yield from legs.timeline.batches(rest) if self.ray else []
             position = rest.stop
 
 
 def _make(all_legs: list[Legs], batch: tuple[int, range], advance: Advance) -> Iterator[Leg]:
-    return all_legs[batch[0]].make(batch[1], advance)
+    return all_legs[batch[0]].make(batch[1], advance, follows_on=False)
 
 
 def _legs_of(
     timeline: Timeline, plan: list[Leg | range], made: Iterator[Iterable[Leg] | None], advance: Advance
-) -> Iterator[Leg]:
+) -> Iterator[Leg | None]:
+    """None stands for a batch that was lost."""
     for step in plan:
         if isinstance(step, Leg):
             advance(timeline[step.numbers].wanted_s)
             yield step
         else:
-            yield from next(made) or []
+            yield from [None] if (legs := next(made)) is None else legs
 
 
-def _in_order(timeline: Timeline, legs: Iterable[Leg]) -> Iterator[Update]:
-    position = 0
-    for leg in legs:
+def _in_order(legs: Legs, ready: Iterable[Leg | None], advance: Advance) -> Iterator[Update]:
+    """What lies between the legs that are ready is scored here."""
+    position, is_lost = 0, False
+
+    def up_to(stop: int) -> Iterator[Update]:
+        nonlocal position
+        if is_lost:
+            yield from _given_up(legs.timeline[range(position, stop)])
+            position = max(position, stop)
+        if position < stop:
+            for leg in legs.make(range(position, stop), advance, follows_on=True):
+                yield from recall(leg.file)
+                position = leg.numbers.stop
+
+    for leg in ready:
+        if leg is None:
+            is_lost = True
+            continue
+        yield from up_to(leg.numbers.start)
         # An earlier leg may have run on over this one.
-        if leg.numbers.start >= position:
-            yield from _given_up(timeline[range(position, leg.numbers.start)])
+        if leg.numbers.start == position:
             yield from recall(leg.file)
-            position = leg.numbers.stop
-    yield from _given_up(timeline[range(position, len(timeline))])
+            position, is_lost = leg.numbers.stop, False
+    yield from up_to(len(legs.timeline))
 
 
 def _given_up(part: Timeline) -> list[Failure]:

@@ -1,6 +1,5 @@
 """A model that is ready to measure clips."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,18 +9,10 @@ from ..errors import VpcError
 from ..memory.index import Index
 from ..model.state import State
 from ..signals.extractor import Options
-from ..signals.patches import WHOLE_FRAME, Patches, Seen
+from ..signals.patches import Seen
 from ..signals.signal import Signal
-
-
-@dataclass(frozen=True)
-class Measure:
-    """One signal's patches of one clip, against its memory."""
-
-    patches: Patches
-    distance: float  # of the patch that is farthest from anything normal
-    box: np.ndarray  # of that patch
-    distances: np.ndarray | None  # of every patch, if they were asked for
+from .measure import Measure
+from .taught import Taught
 
 
 class Scorer:
@@ -35,14 +26,18 @@ class Scorer:
         # Where the encoder runs on the CPU, a GPU would cost more to start than it saves.
         on_host = not state.basis.encoder.can_use_gpu
         self.indexes = {name: Index(bank, backend, on_host=on_host) for name, bank in state.banks.items()}
+        self.taught = Taught(state.events.values(), state, self.extractor)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.state, self.backend, self.options)
 
-    def measure(self, signal: Signal, seen: Seen, *, every_patch: bool) -> Measure:
-        patches, index = seen.query, self.indexes[signal.name]
-        if patches.vectors.shape[1] != index.bank.vectors.shape[1]:
+    def measure(
+        self, signal: Signal, seen: Seen, *, every_patch: bool = False, hidden: np.ndarray | None = None
+    ) -> Measure:
+        """Against the signal's memory, without its `hidden` rows."""
+        vectors, index = seen.query.vectors, self.indexes[signal.name]
+        if vectors.shape[1] != index.bank.vectors.shape[1]:
             raise VpcError(f"The model's memory of {signal.name} does not fit its encoder: fit it again.")
-        winner, distance = index.farthest(patches.vectors)
-        box = WHOLE_FRAME[0] if winner is None else patches.boxes[winner]
-        return Measure(patches, distance, box, index.distances(patches.vectors) if every_patch else None)
+        usual = self.state.calibration.scales[signal.name].usual
+        distances = index.distances(vectors, hidden) if every_patch else index.outliers(vectors, usual, hidden)
+        return Measure(seen, float(distances.max(initial=0)), usual, distances.astype(float))

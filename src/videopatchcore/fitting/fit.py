@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..backends.backend import Backend
-from ..errors import InputError
+from ..engine.scorer import Scorer
+from ..errors import InputError, VpcError
+from ..memory.index import Index
 from ..model.layout import digest_of
-from ..model.state import State
+from ..model.state import Calibration, State
 from ..progress import progress_bar
 from ..signals.extractor import Basis, Options, View
 from ..signals.presets import Preset
@@ -19,10 +21,13 @@ from ..video.mask import Mask, Region
 from ..video.source import Video
 from ..video.timeline import Timeline, warn_of_gaps
 from ..workspace import key_of, workspace
-from .audit import Audit
+from .apart import Apart
+from .audit import audit
 from .footage import LEAST_FOOTAGE_S, Capture, require_enough, require_some, rereadable, usable
 from .parts import Batch, Fitter
-from .threshold import calibrate
+from .tail import calibrate_tail
+from .threshold import calibrate, scales_of
+from .trial import Trial
 
 REHEARSAL_S = 2.0
 
@@ -96,23 +101,25 @@ class Fit:
             banks = {name: builder.bank() for name, builder in merged.builders.items()}
 
         signals, scoring, sample = fitter.signals, self.settings.scoring(), merged.holdout
-        with progress_bar("Calibrating", sample.seconds, shown=self.progress) as advance:
-            audit = Audit(banks, by_id, seconds, self.backend, on_host=not basis.encoder.can_use_gpu)
-            runs = audit.sampled(sample, advance)
-            suspects = (
-                list(audit.suspects(sample, fitter.extractor, signals)) if sample.seconds < seconds - 1 else []
-            )
-        calibration = calibrate(signals, scoring, runs, suspects)
-        state = State(
-            "",
-            self.preset,
-            self.settings,
-            signals,
-            scoring,
-            basis,
-            banks,
-            calibration,
-            merged.sources,
-            first_ids[-1],
-        )
+        apart, is_long = Apart(banks, by_id, seconds), sample.seconds < seconds - 1
+        with progress_bar("Calibrating", sample.seconds + is_long * seconds, shown=self.progress) as advance:
+            on_host = not basis.encoder.can_use_gpu
+            indexes = {name: Index(bank, self.backend, on_host=on_host) for name, bank in banks.items()}
+            runs = audit(sample, indexes, apart, self.backend.pool, advance)
+            if is_long:
+                calibration = Calibration(scales_of(signals, scoring, runs, is_start=True), sample.seconds, 0, [])
+            else:
+                calibration = calibrate(signals, scoring, runs)
+            known = basis, banks, calibration, merged.sources, first_ids[-1]
+            state = State("", self.preset, self.settings, signals, scoring, *known)
+            if is_long:
+                trial = Trial(Scorer(state, self.backend, self._options_again()), apart, work)
+                if not (peaks := trial.peaks(by_id, self.ray, advance)):
+                    raise VpcError("The normal footage could not be read a second time, to set the threshold.")
+                state = replace(state, calibration=calibrate_tail(state, peaks))
         return replace(state, id=digest_of(state)[:16])
+
+    def _options_again(self) -> Options:
+        """Boxes that have just been saved need not be found again."""
+        boxes = self.options.get("save_boxes", self.options.get("boxes"))
+        return {} if boxes is None else {"boxes": boxes}

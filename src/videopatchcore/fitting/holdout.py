@@ -41,9 +41,6 @@ class Holdout:
     def wants(self, rank: str) -> bool:
         return self.seconds < BUDGET_S or rank > self.runs[0].rank
 
-    def covers(self, first_id: int, time_s: float) -> bool:
-        return any(run.first_id == first_id and 0 <= time_s - run.start_s <= run.seconds for run in self.runs)
-
 
 class Sampler:
     """Cuts one batch's clips into runs, and stores those that may end up in the sample."""

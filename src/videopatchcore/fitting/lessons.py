@@ -15,10 +15,11 @@ from ..memory.bank import Capacity
 from ..model.lessons import Lesson, without_lessons
 from ..model.state import Source, State, footage_of
 from ..progress import Advance
+from ..signals.camera import Camera, is_blank
 from ..signals.extractor import Options
 from ..signals.patches import Patches, Seen
 from ..signals.signal import Signal
-from ..video.clips import cut_clips
+from ..video.clips import Span, cut_clips
 from ..video.source import Stretch, Video
 from ..video.timeline import Timeline, warn_or_raise
 from .memories import Intake, new_builders
@@ -55,15 +56,20 @@ class Teacher:
         wider = [(max(0.0, stretch[0] - PADDING_S - 1), stretch[1] + PADDING_S + 1)]
         clips = cut_clips(Timeline.of(video).frames(warn_or_raise, wider), scorer.extractor.shape)
         observer = Observer(scorer.extractor.reader(), state.signals, scorer.backend.pool, self._unexplained)
-        started = False
+        started = has_blanks = False
         with needing_memory(video.name):
             for clip in observer.over(clips):
                 if stretch[0] - PADDING_S < clip.span.end_s and clip.span.start_s < stretch[1] + PADDING_S:
+                    if self._is_blank(clip.results[Camera.name]):
+                        has_blanks = True
+                        continue
                     intake.add(
                         clip.span, {n: rows for n, rows in clip.results.items() if n in clip.fresh or not started}
                     )
                     started = True
                     advance(clip.span.duration_s)
+        if has_blanks and not started:
+            raise InputError(f"{video.name} is blank in that stretch, and no lesson makes a blank picture normal.")
         if not (source := intake.source(0, video)):
             raise InputError(f"{video.name} has no frames in the stretch that was asked for.")
         if source.end_s <= stretch[0]:
@@ -78,9 +84,17 @@ class Teacher:
         now = datetime.now(UTC).isoformat()
         return Lesson(replace(source, kind="learned", learned_at=now, start_s=start_s, end_s=end_s), rows)
 
-    def _unexplained(self, signal: Signal, seen: Seen) -> Patches:
+    def _unexplained(self, signal: Signal, seen: Seen, span: Span) -> Patches:
         # Queries are what is kept: under mismatched pooling nothing else would match them.
         return seen.query[self._scorer.indexes[signal.name].distances(seen.query.vectors) > self._usual(signal)]
+
+    def _is_blank(self, views: Patches) -> bool:
+        """Unless the normal footage is as blank, as an unlit place is at night."""
+        state, index = self._scorer.state, self._scorer.indexes[Camera.name]
+        camera = state.signals[state.names.index(Camera.name)]
+        return bool(
+            is_blank(views.vectors).any() and state.level(camera, np.array(index.farthest(views.vectors))) >= 1
+        )
 
     def _usual(self, signal: Signal) -> float:
         return self._scorer.state.calibration.scales[signal.name].usual

@@ -114,7 +114,7 @@ class Fitter:
         builders, sampler = self._builders(), Sampler(self.folder, batch.first_id)
         intake, memorizers = Intake(builders, batch.first_id), {s.name: s.memorizer() for s in self.signals}
         reader = self.extractor.reader({entry.segment.number for entry in entries})
-        observer = Observer[Seen](reader, self.signals, self._backend.pool, lambda signal, seen: seen)
+        observer = Observer[Seen](reader, self.signals, self._backend.pool, lambda signal, seen, span: seen)
         for clip in observer.over(cut_clips(batch.timeline.frames(problems.append), self.extractor.shape)):
             span, results = clip.span, clip.results
             intake.add(span, {name: memorizers[name](results[name], span.duration_s) for name in clip.fresh})

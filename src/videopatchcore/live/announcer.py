@@ -11,7 +11,7 @@ from ..engine.judge import Finding, Judged
 from .recordings import Recorder
 
 AT_START = ("id", "start", "start_s", "peak_score", "cause", "box")
-AT_END = (*AT_START, "end", "end_s")
+AT_END = (*AT_START, "end", "end_s", "settled")
 
 
 class Announcer:
@@ -47,10 +47,13 @@ class Announcer:
     def _ended(self, event: Event) -> None:
         fields = self._fields(event, AT_END if self._live else (*AT_END, "end_video"))
         if self._recorder:
-            store = self._recorder.finish(event)
-            self._ending = self._aside.submit(
-                lambda: self._say("event_end", **fields, **self._stored("clip", store))
-            )
+            store_evidence, store_clip = self._recorder.evidence(event), self._recorder.finish(event)
+
+            def end() -> None:
+                self._stored("evidence", store_evidence)
+                self._say("event_end", **fields, **self._stored("clip", store_clip))
+
+            self._ending = self._aside.submit(end)
         else:
             self._say("event_end", **fields)
 

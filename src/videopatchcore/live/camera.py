@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from ..engine.detector import Detector
+from ..engine.recent import RecentMemory
 from ..errors import InputError, VpcError
 from ..video.clips import Clip
 from ..video.frame import Frame
@@ -43,6 +44,7 @@ class Camera:
         self._threshold = threshold
         self._emit = emit
         self._folder = folder
+        self._recent = RecentMemory()
         self._condition = "connecting"
         self._frames = self._dropped_frames = self._dropped_clips = 0
         self._lag_s = 0.0
@@ -80,7 +82,7 @@ class Camera:
             stop.wait(retry_s)
 
     def _connect(self, stop: threading.Event) -> str | None:
-        """Watch until the connection ends, and return what went wrong. Nothing carries over to the next."""
+        """Watch until the connection ends, and return what went wrong. Only the recent memory carries over."""
         recorder = Recorder(self._folder, self.name) if self._folder else None
         try:
             with closing(Announcer(self._say, recorder, live=self.live)) as announcer:
@@ -93,7 +95,7 @@ class Camera:
 
     def _watch(self, frames: Iterator[Frame], announcer: Announcer, stop: threading.Event) -> None:
         scorer = self.model.scorer
-        detector = Detector(scorer, self._threshold)
+        detector = Detector(scorer, self._threshold, recent=self._recent)
         with closing(Feed(frames, scorer.extractor.shape, self._count_drop if self.live else None)) as feed:
             while not (feed.exhausted or stop.is_set()):
                 if (latest := self.model.scorer) is not scorer:

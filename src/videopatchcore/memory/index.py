@@ -1,5 +1,7 @@
 """A bank, ready to be searched."""
 
+import math
+
 import numpy as np
 
 from ..backends.backend import Backend
@@ -13,14 +15,15 @@ class Index:
         self._rows = backend.rows(bank.vectors, on_host=on_host)
         self._strictnesses = np.unique(bank.strictness).tolist()
 
-    def farthest(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> tuple[int | None, float]:
-        """The query with the largest nearest distance, and that distance, without the `hidden` rows."""
-        if not len(queries):
-            return None, 0.0
-        if self._strictnesses == [1] and (hidden is None or not hidden.all()):
-            return self._rows.farthest(queries, hidden)
-        distances = self.distances(queries, hidden)
-        return int(distances.argmax()), float(distances.max())
+    def farthest(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> float:
+        """The largest of the queries' nearest distances, without the `hidden` rows."""
+        return float(self.outliers(queries, math.inf, hidden).max(initial=0))
+
+    def outliers(self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None) -> np.ndarray:
+        """As `distances` for the farthest query and all that are `beyond`. The others may be given as 0."""
+        if len(queries) and self._strictnesses == [1] and (hidden is None or not hidden.all()):
+            return self._rows.outliers(queries, hidden, beyond)
+        return self.distances(queries, hidden)
 
     def distances(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
         if hidden is None:

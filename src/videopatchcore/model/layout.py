@@ -13,6 +13,7 @@ from ..signals.extractor import Basis, View
 from ..signals.presets import Preset, signal_kinds
 from ..signals.settings import Scoring
 from ..video.mask import Mask
+from .evidence import EventFacts, Evidence
 from .format1 import as_format_2
 from .state import Calibration, Source, State
 
@@ -39,6 +40,7 @@ class _Header(BaseModel):
     calibration: Calibration
     sources: list[Source] = Field(min_length=1)
     next_source: int
+    events: dict[int, EventFacts] = {}  # by source
 
 
 def pack(state: State) -> tuple[dict[str, Any], Arrays]:
@@ -54,10 +56,13 @@ def pack(state: State) -> tuple[dict[str, Any], Arrays]:
         calibration=state.calibration,
         sources=state.sources,
         next_source=state.next_source,
+        events={id: evidence.facts for id, evidence in state.events.items()},
     )
     arrays = {"mask": basis.mask.ignored} | {f"extractor/{name}": array for name, array in basis.arrays.items()}
     for name, bank in state.banks.items():
         arrays |= {f"memory/{name}/{column}": getattr(bank, column) for column in COLUMNS}
+    for id, evidence in state.events.items():
+        arrays |= evidence.arrays(f"event/{id}/")
     if basis.encoder.int8_graph is not None:
         arrays["encoder/int8.onnx"] = np.frombuffer(basis.encoder.int8_graph, np.uint8)
     return header.model_dump(), {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -86,6 +91,7 @@ def unpack(fields: dict[str, Any], arrays: Arrays) -> State:
         header.calibration,
         header.sources,
         header.next_source,
+        {id: Evidence.of(facts, arrays, f"event/{id}/") for id, facts in header.events.items()},
     )
     if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f") or not _is_sound(
         state
@@ -120,7 +126,8 @@ def _is_sound(state: State) -> bool:
         and set(scales) == set(state.names)
         and len(scales) == len(state.signals)
         and all(scale.gain >= 0 for scale in scales.values())
-        and not all(signal.is_fault for signal in state.signals)
+        and sum(signal.is_look for signal in state.signals) == 1
+        and set(state.events) == {source.id for source in state.lessons if source.event}
         and all(_is_sound_bank(bank, ids) for bank in state.banks.values())
         and basis.mask.ignored.ndim == 2
         and min(*basis.mask.ignored.shape, *basis.view.size, basis.view.aspect) > 0

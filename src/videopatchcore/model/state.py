@@ -1,6 +1,6 @@
 """Everything that a model knows. It never changes: a lesson gives a new one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +15,7 @@ from ..signals.settings import Scoring
 from ..signals.signal import Positive, Scale, Signal
 from ..video.inputs import find_videos
 from ..video.source import Video
+from .evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Moment:
 class Calibration:
     scales: dict[str, Scale]  # by signal
     held_out_s: Positive
-    alarms: int  # times that the held-out footage itself rose above the threshold
+    alarms: int  # in the held-out footage, each part of it under the threshold that the other parts set
     least_normal: list[Moment]
 
     @property
@@ -55,6 +56,7 @@ class Source:
     frames: Annotated[int, Field(gt=0)]
     fps: Positive
     learned_at: str | None = None  # UTC
+    event: str | None = None  # its id, for a lesson that teaches an event and not a stretch
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ class State:
     calibration: Calibration
     sources: list[Source]
     next_source: int  # ids are never used twice
+    events: dict[int, Evidence] = field(default_factory=dict)  # what those lessons teach, by source
+
+    @property
+    def look(self) -> Signal:
+        return next(signal for signal in self.signals if signal.is_look)
 
     @property
     def names(self) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..engine.event import Event
 from ..engine.scan import Scan
+from ..signals.causes import causes
 from ..video.timeline import Entry, Timeline, overlook
 from ..video.writing import video_writer
 from .drawing import caption, mark, region_at, shown_size
@@ -17,7 +18,7 @@ from .summary import Summary
 
 
 def write_annotated(folder: Path, scan: Scan, summary: Summary) -> None:
-    headlines = {signal.name: signal.headline for signal in scan.scorer.state.signals}
+    headlines = {name: wording.headline for name, wording in causes(scan.scorer.state.signals).items()}
     by_video = defaultdict(list)
     for event in summary.events:
         by_video[event.video].append(event)
@@ -40,14 +41,15 @@ def _write_copy(entry: Entry, events: Sequence[Event], headlines: dict[str, str]
     frames, coming = Timeline([entry]).frames(overlook), deque(events)
     if (first := next(frames, None)) is None:
         return
-    size = shown_size(first, 1920)
-    with video_writer(path, size, 1 / first.duration_s) as write:
+    size, open_now = shown_size(first, 1920), list[Event]()
+    with video_writer(path, size, 1 / first.duration_s, marked=True) as write:
         for frame in itertools.chain([first], frames):
             picture = frame.rgb(size)
-            while coming and coming[0].times.end_s <= frame.at_s + 1e-6:
-                coming.popleft()
-            if coming and (event := coming[0]).times.start_s <= frame.at_s:
-                caption(picture, f"{headlines[event.cause]} {event.peak_score:.1f}")
+            while coming and coming[0].times.start_s <= frame.at_s:
+                open_now.append(coming.popleft())
+            if open_now := [event for event in open_now if event.times.end_s > frame.at_s + 1e-6]:
+                caption(picture, ", ".join(f"{headlines[e.cause]} {e.peak_score:.1f}" for e in open_now))
+            for event in open_now:
                 if (box := region_at(event, frame.at_s, event.box / np.tile(frame.size, 2))) is not None:
                     mark(picture, box)
             write(picture, frame.time_s - entry.wanted[0])

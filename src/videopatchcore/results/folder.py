@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import VpcError
 from ..storage import check_writable, in_the_way, starts_with
 from ..video.inputs import OURS
+from .evidence import EVIDENCE
 
 SCORES, EVENTS_CSV, EVENTS_JSON, PAGE = "scores.csv", "events.csv", "events.json", "report.html"
 MEDIA, ANNOTATED, EARLIER = "report-media", "annotated", "earlier"
@@ -14,18 +15,22 @@ MEDIA, ANNOTATED, EARLIER = "report-media", "annotated", "earlier"
 # How each file begins, as this or an earlier version wrote it. A column that a user has added makes it theirs.
 _FILES = {
     SCORES: rb"video,frame,time_s,score,[\w,]*\bcamera[\w,]*\r?\n",
-    EVENTS_CSV: rb"video,start_s,end_s,first_frame,[\w,]*,y2(,id,start,end,end_video,peak_video)?\r?\n",
+    EVENTS_CSV: rb"video,start_s,end_s,first_frame,[\w,]*,y2(,id,start,end,end_video,peak_video(,settled)?)?\r?\n",
     EVENTS_JSON: rb'\{\r?\n "events": \[(\],\r?\n "failed"|\r?\n  \{\r?\n   "video")',
     PAGE: rb"(?s).*videopatchcore</title>",
 }
 # In each of our folders, a marker lists our files. That of release 0.2.0 is empty, so there the names tell.
-_FOLDERS = {MEDIA: r"[1-9]\d{0,2}(-(thumb|heat|region|normal)\.jpg|\.mp4)", ANNOTATED: r"[1-9]\d{0,2}-[\w.-]+\.mp4"}
+_FOLDERS = {
+    MEDIA: r"[1-9]\d{0,2}(-(thumb|heat|region|normal)\.jpg|\.mp4)",
+    ANNOTATED: r"[1-9]\d{0,2}-[\w.-]+\.mp4",
+    EVIDENCE: r"[0-9a-f]{12}\.safetensors",
+}
 
 
 def claim(folder: Path, inputs: Iterable[Path], *, report: bool, annotate: bool) -> None:
     """Refuse, before the work, if the results would take the place of something else."""
     check_writable(folder / SCORES)
-    for name in [SCORES, EVENTS_CSV, EVENTS_JSON] + [PAGE, MEDIA] * report + [ANNOTATED] * annotate:
+    for name in [SCORES, EVENTS_CSV, EVENTS_JSON, EVIDENCE] + [PAGE, MEDIA] * report + [ANNOTATED] * annotate:
         if (folder / name).exists() and not _is_ours(folder / name):
             raise in_the_way(folder / name)
     replaced = [(folder / name).resolve() for name in (*_FOLDERS, EARLIER) if _is_ours(folder / name)]

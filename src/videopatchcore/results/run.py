@@ -1,18 +1,17 @@
 """One `vpc score`: from a scan to a folder of results."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..engine.event import Event
+from ..engine.results import sort_by_start
 from ..engine.scan import Scan
 from ..engine.scores import Scores
 from ..progress import progress_bar
 from ..storage import writing
-from ..video.timeline import Timeline
 from ..workspace import draft_folder
 from .annotated import write_annotated
+from .evidence import EVIDENCE, SUFFIX, write_evidence
 from .folder import ANNOTATED, EVENTS_CSV, EVENTS_JSON, MEDIA, SCORES, claim, publish
 from .report.media import MOST_ILLUSTRATED, Media
 from .report.page import write_page
@@ -27,7 +26,6 @@ class Output:
     model: Path
     report: bool = True
     annotate: bool = False
-    learn_options: Sequence[str | Path] = ()  # with which `vpc learn` reads the footage as this run did
 
 
 def write_results(scan: Scan, output: Output) -> tuple[Summary, Path | None]:
@@ -42,10 +40,15 @@ def write_results(scan: Scan, output: Output) -> tuple[Summary, Path | None]:
     ):
         with open_table(draft / SCORES) as file:
             table = ScoresTable(file, state.names)
+            (draft / EVIDENCE).mkdir()
             for update in updates:
+                if isinstance(update, Event) and update.evidence:
+                    write_evidence(update.evidence, draft / EVIDENCE / f"{update.id}{SUFFIX}")
+                    update = replace(update, evidence=None)
                 summary.add(update)
                 if isinstance(update, Scores):
                     table.add(update)
+        sort_by_start(summary.events, summary.curves)
         write_events_csv(draft / EVENTS_CSV, summary.events)
         about = {"path": str(output.model), "digest": scan.digest, "preset": state.preset}
         write_events_json(draft / EVENTS_JSON, summary, threshold=scan.threshold, model=about)
@@ -53,24 +56,12 @@ def write_results(scan: Scan, output: Output) -> tuple[Summary, Path | None]:
             with progress_bar("Writing the report", None, shown=scan.progress):
                 media = Media(draft / MEDIA, state, scan.threshold, scan.scorer.backend.pool)
                 media.write(summary.ranked()[:MOST_ILLUSTRATED], timelines)
-                write_page(
-                    draft, summary, state, scan.threshold, lambda e: _learn_command(e, timelines[e.video], output)
-                )
+                write_page(draft, summary, state, scan.threshold, lambda e: _learn_command(e, output))
         if output.annotate:
             with progress_bar("Annotating", None, shown=scan.progress):
                 write_annotated(draft / ANNOTATED, scan, summary)
         return summary, publish(draft, output.folder, scored=summary.frames > 0)
 
 
-def _learn_command(event: Event, timeline: Timeline, output: Output) -> str:
-    """One for each video that the event lies in."""
-    names = [entry.video.name for entry in timeline.entries] if event.end_video else [event.video]
-    commands = []
-    for name in names[names.index(event.video) : names.index(event.end_video or event.video) + 1]:
-        words: list[str | Path] = ["learn", output.model, Path(name)]
-        if name == event.video:
-            words += ["--from", str(math.floor(event.start_s * 100) / 100)]
-        if name == (event.end_video or event.video):
-            words += ["--to", str(math.ceil(event.end_s * 100) / 100)]
-        commands.append(vpc_command(*words, *output.learn_options))
-    return " && ".join(commands)
+def _learn_command(event: Event, output: Output) -> str:
+    return vpc_command("learn", output.model, "--event", event.id, "--results", output.folder)

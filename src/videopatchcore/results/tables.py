@@ -29,7 +29,7 @@ EVENT_FIELDS = (
     "peak_frame",
     "cause",
 )
-LATER_FIELDS = ("id", "start", "end", "end_video", "peak_video")
+LATER_FIELDS = ("id", "start", "end", "end_video", "peak_video", "settled")
 
 
 def open_table(path: Path) -> TextIO:
@@ -57,7 +57,7 @@ def write_events_csv(path: Path, events: Sequence[Event]) -> None:
         for event in events:
             record = _record(event)
             paths = {name: _as_text(path) for name, path in record.items() if name.endswith("video") and path}
-            record |= paths
+            record |= paths | {"settled": json.dumps(event.settled)}
             row = [*map(record.get, EVENT_FIELDS), *event.box, *map(record.get, LATER_FIELDS)]
             _write_rows(file, [row], paths.values())
 

@@ -9,6 +9,9 @@ class Appearance(Strongest):
     name = "appearance"
     headline = "Unfamiliar sight"
     meaning = "Something here looks like nothing in the normal footage."
+    settles = True
+    is_look = True
+    covers_picture = True
 
     least: Positive = 0.19
 

@@ -11,6 +11,7 @@ from .signal import HeldOut, Positive, Scale, Signal
 
 SIZE = (96, 64)
 GRID = (12, 8)
+BLANK = 0.15
 
 
 class Camera(Signal):
@@ -51,3 +52,8 @@ class Camera(Signal):
 
     def level(self, distances: np.ndarray, scale: Scale) -> np.ndarray:
         return scale.gain * np.maximum(distances - scale.centre, 0)
+
+
+def is_blank(views: np.ndarray) -> np.ndarray:
+    """Which of the signal's vectors show next to nothing. Noise and a burned-in clock leave a few weak edges."""
+    return np.abs(views[:, -1]) > BLANK

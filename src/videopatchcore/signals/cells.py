@@ -17,8 +17,11 @@ from ..video.clips import Clip, ClipShape
 from ..video.frame import Frame, Size
 from ..video.mask import Mask
 from ..video.source import Video
+from .exposure import tone_curve, usual_light
 from .extractor import Basis, Extractor, Options, Reader, Sight, View
-from .grid import cell_boxes, working_size
+from .grid import CELL, cell_boxes, working_size
+from .landmarks import SIZE as LANDMARKS_SIZE
+from .landmarks import landmarks
 from .patches import Patches, Seen
 from .sampling import sample_clips
 from .settings import Settings
@@ -31,12 +34,15 @@ FEW = 8  # of them, for the int8 ranges and the effect of compression
 STILL = 5
 # A still picture is encoded this often anyway, so that no score depends on a distant frame.
 REFRESH_S = 4.0
+# Enlarging a tiny picture further shows the encoder nothing new.
+MOST_ENLARGED = 1.75
+LEAST_CELLS = 24
 
 
 class CellSettings(Settings):
     extractor: Literal["dense"] = "dense"
     encoder: str = "resnet50_clip.openai"
-    cells: int = Field(default=384, ge=24, le=8192)
+    cells: int = Field(default=384, ge=LEAST_CELLS, le=8192)
     dimensions: int = Field(default=256, ge=8, le=2048)
     colour: bool = False
     clip_s: float = Field(default=4 / 15, ge=0.05, le=LOOKAHEAD_S)
@@ -45,14 +51,18 @@ class CellSettings(Settings):
     def shape(self) -> ClipShape:
         return ClipShape(3, self.clip_s)
 
+    def feature_kind(self) -> dict[str, object]:
+        return self.model_dump(include={"extractor", "encoder", "cells", "colour"})
+
     def check(self, options: Options) -> None:
         super().check(options)
         _refuse_any(options)
         require_exporter(self.encoder, published_input=False)
 
     def basis(self, videos: Sequence[Video], view: View, mask: Mask, backend: Backend, options: Options) -> Basis:
-        """Fix the int8 ranges and the whitening."""
-        size, pool = working_size(view.aspect, self.cells), backend.pool
+        """Fix the int8 ranges, the whitening, the usual light and the landmarks."""
+        most_cells = max(LEAST_CELLS, round(view.size[0] * view.size[1] * (MOST_ENLARGED / CELL) ** 2))
+        size, pool = working_size(view.aspect, min(self.cells, most_cells)), backend.pool
         visible = _visible(size, mask)
         pictures = sample_clips(videos, self.shape, SAMPLE_CLIPS, lambda c: self.picture(c.key, size, mask), pool)
         if max(float(picture.std()) for picture in pictures) < 1:
@@ -69,7 +79,10 @@ class CellSettings(Settings):
         cells = pool.spread(cells_of, pictures)
         compressed = pool.spread(cells_of, [_compressed(picture) for picture in pictures[few]])
         noise = np.concatenate(compressed) - np.concatenate(cells[few])
-        return Basis(view, mask, encoder, whitening(cells, noise, self.dimensions, pool))
+        arrays = whitening(cells, noise, self.dimensions, pool)
+        arrays["light"] = usual_light(pictures)
+        arrays["landmarks"] = landmarks([cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pictures])
+        return Basis(view, mask, encoder, arrays)
 
     def open(self, basis: Basis, backend: Backend, options: Options) -> Extractor:
         _refuse_any(options)
@@ -96,6 +109,12 @@ class CellExtractor(Extractor):
         self._whitening = [runtime.hold(basis.arrays[name]) for name in PARTS]
         self._visible = _visible(self._size, basis.mask)
         self._boxes = cell_boxes(self._size, 2)[self._visible]
+        self._windows = np.flatnonzero(self._visible)
+        self._ignored = basis.mask.at((self._size[0] // CELL, self._size[1] // CELL))
+        self._light = basis.arrays.get("light")  # models of format 1 have none
+        for name, shape in (("light", (2, *self._ignored.shape)), ("landmarks", LANDMARKS_SIZE[::-1])):
+            if name in basis.arrays and basis.arrays[name].shape != shape:
+                raise VpcError(f"The model's record of {name} does not fit its encoder: fit it again.")
 
     def reader(self, whole: Collection[int] = ()) -> Reader:
         return _CellReader(self)
@@ -107,8 +126,16 @@ class CellExtractor(Extractor):
         """Without a picture, the scene is still."""
         if picture is None:
             return Sight(clip, self._mask, self._size, {}, still=True)
-        cells = to_numpy(whiten(_windows(self._runtime, picture), *self._whitening))[self._visible]
-        return Sight(clip, self._mask, self._size, {"cells": Seen.of(Patches(cells, self._boxes))})
+        curve = None if self._light is None else tone_curve(picture, self._light, self._ignored)
+        if curve is not None:
+            picture = self._mask.paint(cv2.LUT(picture, curve))
+        windows = _windows(self._runtime, picture)
+        patches = Patches(to_numpy(whiten(windows, *self._whitening))[self._visible], self._boxes)
+        cells = Seen(patches, patches, lambda rows: to_numpy(windows[self._windows[rows]]))
+        return Sight(clip, self._mask, self._size, {"cells": cells}, curve=curve)
+
+    def adopt(self, portable: np.ndarray) -> np.ndarray:
+        return to_numpy(whiten(self._runtime.hold(portable.astype(np.float32)), *self._whitening))
 
 
 class _CellReader(Reader):
@@ -117,7 +144,7 @@ class _CellReader(Reader):
         self._encoded: np.ndarray | None = None
         self._period = 0.0
 
-    def job(self, clip: Clip) -> Callable[[], Sight]:
+    def job(self, clip: Clip) -> Sight | Callable[[], Sight]:
         picture = self._extractor.picture(clip)
         blocks = cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
         period = (clip.key.at_s + 1e-6) // REFRESH_S
@@ -126,7 +153,7 @@ class _CellReader(Reader):
             and period == self._period
             and cv2.absdiff(blocks, self._encoded).max() <= STILL
         ):
-            return partial(self._extractor.sight, clip, None)
+            return self._extractor.sight(clip, None)
         self._encoded, self._period = blocks, period
         return partial(self._extractor.sight, clip, picture)
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ..backends.encoder import Encoder
 from ..video.clips import Clip, ClipShape
-from ..video.frame import Size
+from ..video.frame import Frame, Size
 from ..video.mask import Mask
 from .patches import Seen
 
@@ -51,13 +52,18 @@ class Sight:
     size: Size  # at which its frames are cheap to ask for in grey
     features: dict[str, Seen]  # the extractor's
     still: bool = False  # nothing has changed since the clip before, and there are no features
+    curve: np.ndarray | None = None  # brings its grey levels into the light of the normal footage
+
+    def gray(self, frame: Frame) -> np.ndarray:
+        picture = frame.gray(self.size)
+        return picture if self.curve is None else cv2.LUT(picture, self.curve)
 
 
 class Reader:
     """An extractor at work on one timeline."""
 
-    def job(self, clip: Clip) -> Callable[[], Sight]:
-        """Called for each clip in order. What it returns is run on a worker. The first sight is never still."""
+    def job(self, clip: Clip) -> Sight | Callable[[], Sight]:
+        """Called for each clip in order. It gives a still sight, or work for a worker. The first is never still."""
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -71,3 +77,7 @@ class Extractor:
     def reader(self, whole: Collection[int] = ()) -> Reader:
         """`whole` has the numbers of the segments that it will be shown from start to end."""
         raise NotImplementedError
+
+    def adopt(self, portable: np.ndarray) -> np.ndarray:
+        """This fit's vectors of looks, from those that `Seen.portable` gave under any fit."""
+        return portable.astype(np.float32)

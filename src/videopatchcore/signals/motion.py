@@ -34,7 +34,7 @@ class Motion(Strongest):
         small fast thing stand out.
         """
         frames = self.tracker.frames_of(sight.clip)
-        pictures = [sight.mask.paint(frame.gray(sight.size)) for frame in frames]
+        pictures = [sight.mask.paint(sight.gray(frame)) for frame in frames]
         speed, side = self.tracker.speeds(pictures, [frame.at_s for frame in frames]), CELL // STEP
         cells = speed.reshape(speed.shape[0] // side, side, -1, side)
         mean, fastest, boxes = (

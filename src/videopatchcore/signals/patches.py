@@ -1,5 +1,6 @@
 """What signals give, and all that later stages know of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,11 @@ class Patches:
     def of_frame(cls, vectors: np.ndarray) -> "Patches":
         return cls(vectors, WHOLE_FRAME.repeat(len(vectors), axis=0))
 
+    @property
+    def are_placeless(self) -> bool:
+        """Whether they describe the picture as a whole."""
+        return len(self.boxes) > 0 and self.boxes[[0, -1]].tolist() == 2 * WHOLE_FRAME.tolist()
+
     def __add__(self, other: "Patches") -> "Patches":
         return Patches(np.concatenate([self.vectors, other.vectors]), np.concatenate([self.boxes, other.boxes]))
 
@@ -29,7 +35,12 @@ class Seen:
 
     memorize: Patches
     query: Patches
+    before_fit: Callable[[np.ndarray], np.ndarray] | None = None  # for query vectors that depend on the fit
 
     @classmethod
     def of(cls, patches: Patches) -> "Seen":
         return cls(patches, patches)
+
+    def portable(self, rows: np.ndarray) -> np.ndarray:
+        """Those query vectors, in a form that holds under another fit."""
+        return self.before_fit(rows) if self.before_fit else self.query.vectors[rows]

@@ -11,6 +11,7 @@ class Scene(Strongest):
     name = "scene"
     headline = "Unusual scene"
     meaning = "The picture as a whole is unlike the normal footage."
+    settles = True
 
     least: Positive = 0.5
 

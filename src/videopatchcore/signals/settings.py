@@ -41,6 +41,10 @@ class Settings(BaseModel):
     encoder: str
     precision: Precision | Literal["auto"] = "auto"
 
+    def feature_kind(self) -> dict[str, object]:
+        """The settings that two fits must share for an event's evidence to mean the same to both."""
+        raise NotImplementedError
+
     def check(self, options: Options) -> None:
         """Refuse what is wrong or not installed, before a fit starts."""
         if self.precision == "float16":

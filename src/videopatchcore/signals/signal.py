@@ -35,6 +35,7 @@ class HeldOut:
     distances: dict[str, np.ndarray]  # by signal, one for each clip
     share: float  # of it, that has to stay under a threshold
     reach: Callable[[np.ndarray], float]  # from a value for each clip, what that share stays under once smoothed
+    is_start: bool = False  # the scales are where a long fit starts from, to raise them as all its footage demands
 
 
 class Signal(BaseModel):
@@ -47,6 +48,11 @@ class Signal(BaseModel):
     meaning: ClassVar[str]
     # A fault of the camera has no part in the score below 1. From there on it is an event at any sensitivity.
     is_fault: ClassVar[bool] = False
+    # What it sees can stand still, and so become part of the recent memory.
+    settles: ClassVar[bool] = False
+    # It tells what a thing looks like, by which a lesson knows that thing again. A preset has one such signal.
+    is_look: ClassVar[bool] = False
+    covers_picture: ClassVar[bool] = False  # its patches do, so most of them are background
 
     # Distances to what a lesson adds count this many times.
     lesson_strictness: Positive = 1
@@ -84,6 +90,9 @@ class Strongest(Signal):
 
     def calibrate(self, held_out: HeldOut) -> Scale:
         distances = held_out.distances[self.name]
+        if held_out.is_start and self.settles:
+            # Hours away, most of what is unfamiliar stands still, and the recent memory will see to that.
+            distances = np.minimum(distances, np.median(distances))
         centre, usual = float(np.quantile(np.log(distances + self.floor), self.quiet_share)), np.median(distances)
         reach = held_out.reach(self.level(distances, Scale(centre, 1, 0)))
         return Scale(centre, self.weight / max(self.margin * reach, self.least), float(usual))

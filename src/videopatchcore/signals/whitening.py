@@ -41,7 +41,7 @@ def whitening(cells: Sequence[np.ndarray], noise: np.ndarray, dimensions: int, p
 
 
 def fits_together(arrays: dict[str, np.ndarray], channels: int) -> bool:
-    if set(arrays) != set(PARTS):
+    if not set(arrays) >= set(PARTS):
         return False
     kept = arrays["scaling"].shape[:1]
     return [arrays[name].shape for name in PARTS] == [(channels,), (channels, *kept), 2 * kept, (1,)]

@@ -14,6 +14,10 @@ ZEROS = bytes(256)
 SKIPPED_BYTES = 256
 
 
+def is_of(packet: av.Packet, index: int) -> bool:
+    return packet.stream is not None and packet.stream.index == index
+
+
 def checked_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[av.Packet, bool, bool]]:
     """All packets. For each of `stream`: whether it is damaged, and whether some were lost before it."""
     escaping, kind = stream.codec_context.name in ESCAPING, container.format.name
@@ -21,7 +25,7 @@ def checked_packets(container: InputContainer, stream: av.VideoStream) -> Iterat
     first = counting = True
     for packet, flagged in _with_flags(container.demux(), stream):
         follows_loss = losses is not None and losses.before(packet)
-        if packet.stream.index != stream.index or not packet.size:
+        if not is_of(packet, stream.index) or not packet.size:
             yield packet, False, False
             continue
         blanked = escaping and _is_blanked(bytes(packet))
@@ -36,7 +40,7 @@ def _with_flags(packets: Iterator[av.Packet], stream: av.VideoStream) -> Iterato
     """FFmpeg flags a break in MPEG-TS's count one packet early, and also where two whole recordings were joined."""
     held: list[av.Packet] = []
     for packet in packets:
-        if packet.stream.index != stream.index:
+        if not is_of(packet, stream.index):
             yield packet, False
             continue
         if len(held) == 2 or (held and not packet.size):
@@ -79,7 +83,7 @@ class _MatroskaLosses:
         extras = sum(data.data_size for data in packet.iter_sidedata())
         # Packets of sound that are laced together all have the place of the first.
         self._read_to = max(packet.pos, self._read_to) + packet.size + extras
-        if packet.stream.index != self._stream:
+        if not is_of(packet, self._stream):
             return False
         duration = packet.duration or 0
         lost = self._leapt and 0 < self._shown_until < packet.pts - duration / 2
@@ -100,7 +104,7 @@ class _AviLosses:
 
     def before(self, packet: av.Packet) -> bool:
         """It also corrects the packet's time."""
-        if packet.stream.index != self._stream or packet.dts is None or packet.pos is None:
+        if not is_of(packet, self._stream) or packet.dts is None or packet.pos is None:
             return False
         earlier = self._behind
         first = max(0, self._entries.search_timestamp(packet.dts + earlier, any_frame=True))

@@ -9,7 +9,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.frame import PictureType
 
-from .packets import checked_packets
+from .packets import checked_packets, is_of
 
 LIVE_PATIENCE_S = 8.0
 MOST_B_PICTURES = 16
@@ -56,7 +56,7 @@ class Pictures:
             for packet, damaged, follows_loss in checked_packets(self._container, self._stream):
                 if self._live and time.monotonic() - self._intact_at > LIVE_PATIENCE_S:
                     return
-                if packet.stream.index != self._stream.index:
+                if not is_of(packet, self._stream.index):
                     continue
                 started |= packet.is_keyframe
                 if not started and packet.size and not packet.is_discard:

@@ -71,11 +71,11 @@ class Timeline:
     def wanted_s(self) -> float:
         return sum(entry.wanted_s for entry in self.entries)
 
-    def batches(self, numbers: range) -> Iterator[range]:
+    def batches(self, numbers: range, least_s: float = 0.0) -> Iterator[range]:
         first, seconds = numbers.start, 0.0
         for number in numbers:
             seconds += self.entries[number].wanted_s
-            if seconds >= BATCH_S or number == numbers[-1]:
+            if seconds >= max(least_s, BATCH_S) or number == numbers[-1]:
                 yield range(first, number + 1)
                 first, seconds = number + 1, 0.0
 

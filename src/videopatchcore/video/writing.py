@@ -11,6 +11,7 @@ import numpy as np
 from .frame import Size
 
 TICK = Fraction(1, 90_000)
+TAG = "Marked by videopatchcore"
 
 
 # Container, codec, pixel format and options.
@@ -25,11 +26,16 @@ Write = Callable[[np.ndarray | av.VideoFrame, float], None]
 
 @contextmanager
 def video_writer(
-    path: Path, size: Size, fps: float, quality: str = "preview", pixel_aspect: float = 1
+    path: Path, size: Size, fps: float, quality: str = "preview", pixel_aspect: float = 1, *, marked: bool = False
 ) -> Iterator[Write]:
-    """Yield a function that appends an RGB picture at a time. Browsers play the lossy kinds."""
+    """Yield a function that appends an RGB picture at a time. Browsers play the lossy kinds.
+
+    A video that is `marked` says that it has been drawn on.
+    """
     kind, codec, layout, options = QUALITIES[quality]
     with av.open(f"file:{path.absolute()}", "w", format=kind) as container:
+        if marked:
+            container.metadata["comment"] = TAG
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), dict(options))
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context

@@ -51,7 +51,7 @@ def plot_embedding(memories: Memories, test: Videos, truths: Sequence[np.ndarray
             for clip in np.unique(clips):
                 patches = tables[clips == clip].reshape(-1, tables.shape[2])
                 kind = "anomalous" if truth[features.clip_of_frame == clip].mean() > 0.5 else "normal"
-                kinds[kind].append(patches[index.farthest(patches)[0]].copy())
+                kinds[kind].append(patches[index.outliers(patches, np.inf).argmax()].copy())
         samples = {kind: random.permutation(np.array(rows))[:POINTS] for kind, rows in kinds.items() if rows}
         axes.set(title=memory, xticks=[], yticks=[])
         if (count := sum(map(len, samples.values()))) < 4:

@@ -81,7 +81,7 @@ class Memories:
             tables, clips = self.patches(features, memory, variant, memorize=False)
             started = time.perf_counter()
             by_clip = [
-                index.farthest(tables[clips == clip].reshape(-1, tables.shape[2]))[1]
+                index.farthest(tables[clips == clip].reshape(-1, tables.shape[2]))
                 for clip in range(len(features.highlevel))
             ]
             seconds += time.perf_counter() - started

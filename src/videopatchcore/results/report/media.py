@@ -112,7 +112,7 @@ class _EventClip:
         self.stretch = clip_stretch(event)
         self._size = shown_size(first, 800)
         self._stack = ExitStack()
-        self._write = self._stack.enter_context(video_writer(path, self._size, CLIP_FPS))
+        self._write = self._stack.enter_context(video_writer(path, self._size, CLIP_FPS, marked=True))
         self._written_s = -1.0
 
     def add(self, frame: Frame) -> None:

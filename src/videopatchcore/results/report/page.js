@@ -24,7 +24,9 @@ function show(number) {
 
   byId("headline").textContent = `${number}. ${headline}`;
   byId("where").textContent = `${data.videos[event.video].path} · ${event.when} (${event.lasts}) · score ${event.score.toFixed(2)}`;
-  byId("meaning").textContent = meaning + (event.media.clip ? "" : " Only the highest events have a clip and pictures.");
+  byId("meaning").textContent = meaning
+    + (event.settled ? " It was still there when the event ended: it had settled, and its place was watched again." : "")
+    + (event.media.clip ? "" : " Only the highest events have a clip and pictures.");
   byId("heat-caption").textContent = !event.media.heat ? ""
     : `At ${event.peak}. The brighter the glow, the farther from anything normal.`;
   byId("nearest").textContent = !event.nearest ? "The normal footage has nothing of this kind."

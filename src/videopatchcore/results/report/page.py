@@ -12,6 +12,7 @@ import numpy as np
 
 from ...engine.event import Event
 from ...model.state import State
+from ...signals.causes import causes
 from ...version import __version__
 from ...video.segment import NOT_RECORDED
 from ..folder import MEDIA, PAGE
@@ -56,6 +57,7 @@ def write_page(
             "end": event.times.end_s - offset_s,
             "score": event.peak_score,
             "cause": event.cause,
+            "settled": event.settled,
             "when": when(event),
             "begins": when(event).partition(" to ")[0],
             "lasts": duration(event.times.end_s - event.times.start_s),
@@ -77,7 +79,7 @@ def write_page(
             "threshold": threshold,
             "memories": state.names,
             "faults": [signal.name for signal in state.signals if signal.is_fault],
-            "causes": {signal.name: (signal.headline, signal.meaning) for signal in state.signals},
+            "causes": causes(state.signals),
             "videos": videos,
             "events": events,
         },

@@ -52,6 +52,9 @@ class ObjectSettings(Settings):
         """The model is used from other folders too."""
         return str(Path(detector).resolve()) if Path(detector).exists() else detector
 
+    def feature_kind(self) -> dict[str, object]:
+        return self.model_dump(include={"extractor", "encoder", "margin", "crop_pixels", "clip_frames", "channels"})
+
     def check(self, options: Options) -> None:
         super().check(options)
         require_exporter(self.encoder, published_input=True)

@@ -8,6 +8,8 @@ from ..signal import HeldOut, NotNegative, Positive, Scale, Signal
 
 
 class Published(Signal):
+    settles = True
+
     stream: str
     stream_weight: NotNegative
     weight: NotNegative = 1  # within its stream
@@ -43,6 +45,7 @@ class Spatial(Published):
     name = "spatial"
     headline = "Unfamiliar object"
     meaning = "An object looks like none in the normal footage."
+    is_look = True
 
 
 class Temporal(Published):

@@ -4,31 +4,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..signals.patches import WHOLE_FRAME
 from ..video.frame import Size
 from .event import Box, Heat, Nearest
-from .scorer import Measure, Scorer
+from .measure import Measure
+from .scorer import Scorer
 
 # The box takes in regions that touch it and reach this share of the highest level.
 NEARLY_AS_HIGH = 0.7
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Explanation:
     box: Box
     heat: dict[str, Heat]
     nearest: Nearest | None
 
 
-def find_evidence(scorer: Scorer, measures: dict[str, Measure], cause: str, size: Size) -> Evidence:
+def explain(scorer: Scorer, measures: dict[str, Measure], cause: str, size: Size, *, is_crowd: bool) -> Explanation:
+    """A cause that is no signal is everywhere."""
     heat, nearest = {}, None
     for signal in scorer.state.signals:
-        patches = measures[signal.name].patches
-        distances = scorer.indexes[signal.name].distances(patches.vectors)
-        heat[signal.name] = _by_region(patches.boxes, scorer.state.level(signal, distances.astype(float)))
+        patches, known = measures[signal.name].patches, measures[signal.name].distances
+        distances = np.where(known > 0, known, scorer.indexes[signal.name].distances(patches.vectors))
+        heat[signal.name] = _by_region(patches.boxes, scorer.state.level(signal, distances))
         if signal.name == cause and len(distances):
             nearest = _nearest(scorer, cause, patches.vectors[distances.argmax()])
-    left, top, right, bottom = (_hottest(heat[cause]) * np.tile(size, 2)).round().astype(int).tolist()
-    return Evidence((left, top, right, bottom), heat, nearest)
+    box = _hottest(heat[cause], is_crowd) if cause in heat else WHOLE_FRAME[0]
+    left, top, right, bottom = (box * np.tile(size, 2)).round().astype(int).tolist()
+    return Explanation((left, top, right, bottom), heat, nearest)
 
 
 def _nearest(scorer: Scorer, name: str, query: np.ndarray) -> Nearest | None:
@@ -47,10 +51,12 @@ def _by_region(boxes: np.ndarray, levels: np.ndarray) -> Heat:
     return Heat(regions, highest)
 
 
-def _hottest(heat: Heat) -> np.ndarray:
+def _hottest(heat: Heat, is_crowd: bool) -> np.ndarray:
     if not len(heat.levels):
         return np.array([0, 0, 1, 1])
     inside = np.arange(len(heat.levels)) == heat.levels.argmax()
+    if is_crowd:
+        inside |= heat.levels >= NEARLY_AS_HIGH * min(1, heat.levels.max())
     hot = heat.levels >= NEARLY_AS_HIGH * heat.levels.max()
     low, high = heat.boxes[:, :2], heat.boxes[:, 2:]
     while True:

@@ -1,0 +1,64 @@
+"""A clip's measures in the light of the lessons, and of what came before it on its timeline."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..signals.landmarks import are_in_place
+from ..video.clips import Span
+from .heat import level_maps
+from .light import Condition, LightWatcher
+from .measure import Measure
+from .observer import Observation
+from .recent import RecentMemory, Standing
+from .scorer import Scorer
+
+
+@dataclass(frozen=True)
+class MeasuredClip:
+    span: Span
+    scorer: Scorer
+    measures: dict[str, Measure]
+    levels: np.ndarray  # by signal, before smoothing
+    condition: Condition
+    standing: Standing
+    recent: RecentMemory  # as it was before this clip
+
+    @cached_property
+    def maps(self) -> np.ndarray:
+        return level_maps(self.scorer.state, self.measures)
+
+
+class Context:
+    def __init__(self, recent: RecentMemory) -> None:
+        self.light = LightWatcher()
+        self._recent = recent
+
+    def add(self, scorer: Scorer, seen: Observation[Measure]) -> MeasuredClip:
+        state, before = scorer.state, replace(self._recent)
+        measures, sees = scorer.taught.excuse(seen.results), True
+        for signal in state.signals:
+            if signal.is_fault and state.level(signal, np.array(measures[signal.name].distance)) >= 1:
+                known = state.basis.arrays.get("landmarks")
+                if known is not None and are_in_place(known, seen.thumbnail):
+                    measures[signal.name] = measures[signal.name].excused(slice(None))
+                else:
+                    sees = False
+        condition = self.light.add(seen.span, seen.thumbnail, sees=sees)
+        measures, standing = self._recent.excuse(
+            scorer,
+            seen.span,
+            measures,
+            learns=condition.sees,
+            hurried=condition.is_new,
+        )
+        look = measures[state.look.name]
+        if look.distance < look.farthest:
+            # What made the picture unusual as a whole is excused as far as its oddest part is.
+            for signal in state.signals:
+                if not signal.is_fault and (whole := measures[signal.name]).patches.are_placeless:
+                    lowered = seen.results[signal.name].distances * (look.distance / look.farthest) ** 2
+                    measures = measures | {signal.name: whole.excused(slice(None), lowered)}
+        levels = np.array([state.level(s, np.array(measures[s.name].distance)) for s in state.signals])
+        return MeasuredClip(seen.span, scorer, measures, levels, condition, standing, before)

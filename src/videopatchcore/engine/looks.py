@@ -1,0 +1,67 @@
+"""One signal's part of the recent memory: patches that stand still, or are waiting to prove it."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from ..backends.search import pairwise
+from ..signals.patches import Patches
+from .boxes import gaps, same_place
+from .measure import Measure
+
+# A patch shows a look if it is this much nearer to that than to the model's memory.
+SHOWS = 0.6
+FORGET_S = 3600.0
+
+
+@dataclass(frozen=True)
+class Looks:
+    """Parallel columns. A look counts once it has stood for as long as it needs to."""
+
+    vectors: np.ndarray
+    boxes: np.ndarray
+    is_odd: np.ndarray
+    needed_s: np.ndarray
+    stood_s: np.ndarray  # less the time that it was not there, until it counts
+    unseen_s: np.ndarray
+
+    @classmethod
+    def new(cls, patches: Patches, is_odd: np.ndarray, needed_s: np.ndarray) -> "Looks":
+        zeros = np.zeros(len(is_odd))
+        return cls(patches.vectors, patches.boxes, is_odd, needed_s, zeros, zeros)
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.stood_s >= self.needed_s
+
+    def __getitem__(self, rows: np.ndarray) -> "Looks":
+        return Looks(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def __add__(self, other: "Looks") -> "Looks":
+        return Looks(*(np.concatenate([getattr(self, c.name), getattr(other, c.name)]) for c in fields(self)))
+
+    def aged(self, shown: np.ndarray, seconds: float, edge_s: float) -> tuple["Looks", np.ndarray]:
+        """Those that remain, and the boxes of the odd ones that have just settled."""
+        stood_s = self.stood_s + np.where(shown | self.counts, seconds, -seconds)
+        aged = replace(self, stood_s=stood_s, unseen_s=np.where(shown, 0, self.unseen_s + seconds))
+        settled = aged.boxes[aged.is_odd & aged.counts & ~self.counts]
+        # A thing settles as a whole, although passers-by keep changing the patches at its edge.
+        for box in settled:
+            edge = (gaps(aged.boxes, box) < 0) & (aged.stood_s >= edge_s)
+            aged = replace(aged, needed_s=np.where(edge, 0, aged.needed_s))
+        return aged[(aged.stood_s >= 0) & (aged.unseen_s < FORGET_S)], settled
+
+
+def distances_in_place(patches: Patches, others: Patches | Looks) -> np.ndarray:
+    """From each patch to each of the others. Those of other places are infinitely far."""
+    table = np.full((len(patches.boxes), len(others.boxes)), np.inf, np.float32)
+    if table.size:
+        here = same_place(patches.boxes, others.boxes)
+        wanted = here.any(axis=0)
+        table[:, wanted] = np.where(here[:, wanted], pairwise(patches.vectors, others.vectors[wanted]), np.inf)
+    return table
+
+
+def showing(measure: Measure, rows: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Which entries of those patches' table are near enough."""
+    return table < SHOWS * measure.distances[rows, None]

@@ -1,0 +1,152 @@
+"""What has lately stood still in each place, and so no longer counts as unusual there."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..model.state import State
+from ..signals.patches import Patches
+from ..signals.signal import Signal
+from ..video.clips import Span
+from .boxes import NO_BOXES
+from .hysteresis import RELEASE
+from .looks import Looks, distances_in_place, showing
+from .measure import Measure
+from .scorer import Scorer
+
+# How long a look has to stand: one that is odd, and one that is only a little new. What changes gradually is never
+# more than a little new, and has stood that long already.
+SETTLE_S = 60.0
+MILD_S = 10.0
+MILD = 0.6  # the level up to which it is a little new
+MOST_LOOKS = 2048  # for each signal
+LATELY_S = 3.0
+# In familiar conditions, the median patch is no farther from normal than this, in usual distances.
+CLEAR = 0.75
+HAZE_PATCHES = 48
+# After this much footage, an empty memory holds what is standing.
+WARM_UP_S = SETTLE_S + 2 * MILD_S
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where things stand, as boxes."""
+
+    just_now: np.ndarray  # something odd settled there in this clip
+    lately: np.ndarray  # something odd and settled was there a moment ago
+    still: np.ndarray  # any look that has stood there shows in this clip
+
+
+@dataclass(frozen=True)
+class _Glimpse:
+    seen_s: int
+    patches: dict[str, Patches]
+    haze: float  # how much farther than it should be the whole picture is from normal, in squared distance
+
+
+@dataclass
+class RecentMemory:
+    """It starts empty. It counts time by the footage that it is shown, so it can pass to another connection.
+
+    Its fields are replaced and never changed, so a shallow copy keeps it as it was.
+    """
+
+    fit: str = ""  # the id of the model whose vectors it holds
+    looks: dict[str, Looks] = field(default_factory=dict)
+    seen_s: int = 0
+    earlier: tuple[_Glimpse, ...] = ()
+    from_segment: int = 0  # it has seen the segments before this one already
+
+    def excuse(
+        self, scorer: Scorer, span: Span, measures: dict[str, Measure], *, learns: bool, hurried: bool
+    ) -> tuple[dict[str, Measure], Standing]:
+        """The measures in the light of what has stood still. Once a second it learns from them, if it may."""
+        state = scorer.state
+        if state.id != self.fit:
+            self.fit, self.looks, self.earlier = state.id, {}, ()
+        excused, shows, still = dict(measures), {}, NO_BOXES
+        for name, looks in self.looks.items():
+            measure = measures[name]
+            if len(looks.boxes) and len(rows := measure.unusual):
+                table = distances_in_place(measure.patches[rows], looks)
+                excused[name] = measure.excused(rows, table[:, looks.counts].min(axis=1, initial=np.inf))
+                shows[name] = showing(measure, rows, table)
+                if name == state.look.name:
+                    still = measure.patches.boxes[rows[shows[name][:, looks.stood_s > 0].any(axis=1)]]
+
+        if haze := min((glimpse.haze for glimpse in self._before()[-2:]), default=0):
+            look = measures[state.look.name]
+            cleared = np.sqrt(np.maximum(look.distances**2 - haze, 0))
+            excused[state.look.name] = excused[state.look.name].excused(slice(None), cleared)
+
+        seconds, just_now = math.floor(span.end_s) - math.floor(span.start_s), NO_BOXES
+        if seconds > 0 and learns and span.stamps[0].segment.number >= self.from_segment:
+            just_now = self._learn(state, seconds, measures, excused, shows, MILD_S if hurried else SETTLE_S)
+            if not self.earlier or self.seen_s - self.earlier[-1].seen_s >= MILD_S / 2:
+                patches = {signal.name: measures[signal.name].patches for signal in state.signals if signal.settles}
+                glimpse = _Glimpse(self.seen_s, patches, _haze(scorer, measures[state.look.name]))
+                self.earlier = (*self.earlier[-2:], glimpse)
+        lately = NO_BOXES
+        if (own := self.looks.get(state.look.name)) and own.is_odd.any():
+            lately = own.boxes[own.is_odd & own.counts & (own.unseen_s <= LATELY_S)]
+        return excused, Standing(just_now, lately, still)
+
+    def _learn(
+        self,
+        state: State,
+        seconds: int,
+        measures: dict[str, Measure],
+        excused: dict[str, Measure],
+        shows: dict[str, np.ndarray],
+        odd_s: float,
+    ) -> np.ndarray:
+        """Returns the boxes of what has just settled."""
+        self.seen_s += seconds
+        just_now = NO_BOXES
+        for signal in (signal for signal in state.signals if signal.settles):
+            name, parts = signal.name, []
+            measure, is_waiting = measures[name], np.zeros(len(measures[name].unusual), bool)
+            if (looks := self.looks.get(name)) and len(looks.boxes):
+                table = shows.get(name, np.zeros((len(is_waiting), len(looks.boxes)), bool))
+                is_waiting |= table[:, ~looks.counts].any(axis=1)
+                aged, settled = looks.aged(np.count_nonzero(table, axis=0) > 0, seconds, MILD_S)
+                parts, just_now = [aged], np.concatenate([just_now, settled])
+            if len(rows := np.intersect1d(measure.unusual[~is_waiting], excused[name].unusual)):
+                is_odd = _is_odd(state, signal, excused, rows)
+                mild_s = np.where(self._was_so_before(name, measure, rows), 0, MILD_S)
+                parts.append(Looks.new(measure.patches[rows], is_odd, np.where(is_odd, odd_s, mild_s)))
+            if parts:
+                joined = sum(parts[1:], parts[0])
+                latest = np.sort(np.argsort(joined.unseen_s, kind="stable")[:MOST_LOOKS])
+                self.looks = self.looks | {name: joined[latest]}
+        return just_now
+
+    def _before(self) -> tuple[_Glimpse, ...]:
+        """None until they reach back for as long as something a little new has to stand."""
+        return self.earlier if self.earlier and self.seen_s - self.earlier[0].seen_s >= MILD_S else ()
+
+    def _was_so_before(self, name: str, measure: Measure, rows: np.ndarray) -> np.ndarray:
+        tables = [distances_in_place(measure.patches[rows], glimpse.patches[name]) for glimpse in self._before()]
+        shown = [showing(measure, rows, table).any(axis=1) for table in tables]
+        return np.all(shown, axis=0) if shown else np.zeros(len(rows), bool)
+
+
+def _haze(scorer: Scorer, look: Measure) -> float:
+    """Noise, fog or a new light makes everything less familiar, and passers-by with it."""
+    if not scorer.state.look.covers_picture or not len(look.unusual):
+        return 0
+    vectors = look.patches.vectors
+    some = vectors[np.linspace(0, len(vectors) - 1, HAZE_PATCHES).astype(int)]
+    background = float(np.median(scorer.indexes[scorer.state.look.name].distances(some)))
+    return max(0, background**2 - (CLEAR * look.usual) ** 2)
+
+
+def _is_odd(state: State, signal: Signal, measures: dict[str, Measure], rows: np.ndarray) -> np.ndarray:
+    levels = state.level(signal, measures[signal.name].distances[rows])
+    highest = {
+        s.name: float(state.level(s, np.array(measures[s.name].distance))) for s in state.signals if not s.is_fault
+    }
+    # Several signals can raise an event together, where none would alone.
+    leads = (levels >= max(MILD, highest[signal.name]) / 2) & (sum(highest.values()) >= 2 * RELEASE)
+    return (levels >= MILD) | leads

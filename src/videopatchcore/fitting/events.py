@@ -1,0 +1,64 @@
+"""Teaching a model one event, from its evidence."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+import numpy as np
+
+from ..engine.fusion import Fusion
+from ..engine.scorer import Scorer
+from ..engine.taught import Taught
+from ..errors import UsageError
+from ..model.evidence import EventFacts, Evidence
+from ..model.lessons import Lesson
+from ..model.state import Source
+
+
+def lesson_of(evidence: Evidence, scorer: Scorer) -> Lesson:
+    facts, state = evidence.facts, scorer.state
+    if reason := _refusal(evidence, scorer):
+        raise UsageError(f"The event {facts.id} cannot be learned: {reason}.")
+    if taught := next((source for source in state.lessons if source.event == facts.id), None):
+        raise UsageError(f"The model has learned the event {facts.id} already, as lesson {taught.id}.")
+    frames, now = max(1, round((facts.end_s - facts.start_s) * state.fps)), datetime.now(UTC).isoformat()
+    source = Source(
+        0, "learned", facts.video, None, "", facts.start_s, facts.end_s, frames, state.fps, now, facts.id
+    )
+    return Lesson(source, {}, evidence)
+
+
+def removed_by(lesson: Evidence, others: Iterable[Evidence], scorer: Scorer) -> Iterator[EventFacts]:
+    """Those that `scorer` would still raise, and would not with the lesson. Their evidence only estimates that."""
+    state = scorer.state
+    fusion, taught = Fusion(state.signals, state.scoring), Taught([lesson], state, scorer.extractor)
+    for other in others:
+        if other.facts.id == lesson.facts.id or _refusal(other, scorer):
+            continue
+        # By signal: the level as it was flagged, with the lessons so far, and with this one too.
+        levels = np.zeros((3, len(state.signals)))
+        for column, signal in enumerate(state.signals):
+            if (marks := other.marks.get(signal.name)) and not signal.is_fault:
+                vectors, looks = (
+                    taught.vectors_of(signal.name, marks.vectors),
+                    None if signal.is_look else marks.looks,
+                )
+                distances = [scorer.indexes[signal.name].distances(vectors)]
+                distances += [each.distances(signal.name, vectors, looks) for each in (scorer.taught, taught)]
+                levels[:, column] = state.level(signal, np.minimum.accumulate(distances).max(axis=1))
+        flagged, before, after = fusion.oddness(levels) * other.facts.peak_score
+        if after < other.facts.threshold * flagged <= before:
+            yield other.facts
+
+
+def _refusal(evidence: Evidence, scorer: Scorer) -> str | None:
+    state, facts = scorer.state, evidence.facts
+    if facts.was_blind:
+        return "the camera was blank, covered or moved in it, and no lesson makes that normal"
+    if differing := [k for k, value in state.settings.feature_kind().items() if facts.feature_kind.get(k) != value]:
+        return f"it was found by a model with another {differing[0]}. Score its footage again with this one"
+    for signal in state.signals:
+        if signal.is_fault and (view := evidence.marks.get(signal.name)):
+            distance = scorer.indexes[signal.name].farthest(view.vectors.astype(np.float32))
+            if state.level(signal, np.array(distance)) >= 1:
+                return "it is from another camera than this model's, or the camera has been moved"
+    return None

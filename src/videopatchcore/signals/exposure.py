@@ -1,0 +1,46 @@
+"""Bringing a picture's gain and gamma back into the range that the normal footage had."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from .grid import CELL
+
+# A cell's usual brightness leaves out this share of the sample at either end, which is where passers-by are.
+PASSING = 0.1
+SLACK = 0.04  # this and the next are in natural logarithms
+GAINS = (-0.9, 2.3)  # beyond these, a picture holds too little to bring back
+GAMMAS = (0.4, 2.5)
+
+_GREYS = np.log(np.arange(256, dtype=np.float32) + 1)
+
+
+def usual_light(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """The darkest and the brightest that each cell of these pictures usually is."""
+    cells = [_brightness(picture) for picture in pictures]
+    return np.quantile(cells, [PASSING, 1 - PASSING], axis=0).astype(np.float32)
+
+
+def tone_curve(picture: np.ndarray, usual: np.ndarray, ignored: np.ndarray) -> np.ndarray | None:
+    """A new value for each grey level, or None in familiar light. `ignored` is by cell.
+
+    It follows the medians of what the darker and the brighter half of the cells need, so no object moves it.
+    """
+    cells, (darkest, brightest) = _brightness(picture)[~ignored], usual[:, ~ignored]
+    wanted = cells.clip(darkest - SLACK, brightest + SLACK) - cells
+    if np.count_nonzero(wanted) <= max(1, len(wanted) / 4):
+        return None
+    halves = np.array_split(np.argsort(darkest + brightest), 2)
+    (dark, dark_gain), (bright, bright_gain) = ((np.median(cells[h]), np.median(wanted[h])) for h in halves)
+    if dark_gain == bright_gain == 0:
+        return None
+    gain = np.clip((dark_gain + bright_gain) / 2, *GAINS)
+    gamma = np.clip(1 + (bright_gain - dark_gain) / max(bright - dark, 0.05), *GAMMAS)
+    middle = (dark + bright) / 2
+    return np.round(np.exp(middle + gain + gamma * (_GREYS - middle)) - 1).clip(0, 255).astype(np.uint8)
+
+
+def _brightness(picture: np.ndarray) -> np.ndarray:
+    cells = cv2.resize(picture, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
+    return np.log(cells.mean(axis=2, dtype=np.float32) + 1)

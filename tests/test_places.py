@@ -1,0 +1,198 @@
+"""Several events at once, things that stay, and changes of light."""
+
+import json
+
+import numpy as np
+import pytest
+
+import videopatchcore as vpc
+from videopatchcore.engine import recent
+from videopatchcore.live.cooldown import CoolDown
+
+from .conftest import decode, encode, events_in, run
+from .staging import FPS, black, during, noisy, runner, staged, through_blinds, toned, van, white
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    """Things settle in 12 s."""
+    monkeypatch.setattr(recent, "SETTLE_S", 12)
+    monkeypatch.setattr(recent, "MILD_S", 4)
+
+
+def events_of(model, seconds, *changes):
+    return model.score(staged(seconds, *changes), fps=FPS).events
+
+
+def told(events):
+    return [(event.cause, event.settled) for event in events]
+
+
+@slow
+def test_a_parked_van_settles_after_a_minute_and_hides_nothing(demo, tmp_path):
+    pictures = staged(95, van((2, -50), (6, 120), (95, 120)), runner(15), runner(85))
+    video = encode(tmp_path / "parked.mp4", pictures, fps=FPS)
+    assert "and still there" in run("score", demo / "demo.vpc", video, "-o", tmp_path / "out").stdout
+    parked, first, second = events = events_in(tmp_path / "out")
+    assert [(e["cause"], e["settled"]) for e in events] == [("appearance", True), *[("motion", False)] * 2]
+    assert parked["end_s"] == pytest.approx(67, abs=4) and parked["box"][2] < 200
+    assert (first["start_s"], second["start_s"]) == pytest.approx((15.5, 85.5), abs=1)
+    assert len({event["id"] for event in events}) == 3
+    assert (tmp_path / "out/events.csv").read_text().splitlines()[1].endswith(",true")
+    assert "still there</small>" in (tmp_path / "out/report.html").read_text()
+
+    messages = [m for m in vpc.load(demo / "demo.vpc").watch(video, recordings=tmp_path / "kept") if "id" in m]
+    order = [parked, first, first, parked, second, second]
+    assert [m["id"] for m in messages] == [event["id"] for event in order]
+    assert [m["settled"] for m in messages if m["type"] == "event_end"] == [False, True, False]
+    assert all(len(decode(m["clip"])) > 40 for m in messages if m["type"] == "event_end")
+
+
+@slow
+@pytest.mark.parametrize("leaving", [[], [(32, -60)], [(29.5, 540)]], ids=["vanishes", "backs out", "speeds off"])
+def test_its_leaving_is_no_event(model, quickly, leaving):
+    digest = model.digest
+    assert told(events_of(model, 36, van((1, 120), (26, 120), *leaving))) == [("appearance", True)]
+    assert model.digest == digest
+
+
+@slow
+def test_the_place_is_watched_again(model, quickly):
+    def open_door(picture):
+        picture[196:236, 84:124] = np.indices((40, 40)).sum(axis=0)[..., None] // 5 % 2 * 255
+        return picture
+
+    events = events_of(model, 30, van((1, 120), (30, 120)), during(24, 28, open_door))
+    assert told(events) == [("appearance", True), ("appearance", False)]
+    assert events[1].start_s == pytest.approx(24, abs=1)
+
+
+@slow
+def test_what_keeps_moving_is_one_event_and_never_settles(model, quickly):
+    (event,) = events_of(model, 36, van((1, 60), (9, 400), (17, 60), (25, 400), (33, 60)))
+    assert (event.end_s, event.settled) == (pytest.approx(33, abs=1), False)
+
+
+@slow
+def test_a_van_that_waits_and_drives_on_is_one_event(model):
+    assert told(events_of(model, 20, van((1, -50), (5, 120), (11, 120), (18, 420)))) == [("appearance", False)]
+
+
+def test_two_things_that_come_at_once_are_two_events(model):
+    events = events_of(model, 5, van((1, 70), (5, 70)), van((1, 400), (5, 400), y=170))
+    assert sorted(event.box[0] > 240 for event in events) == [False, True]
+    assert events[0].id != events[1].id
+
+
+def test_a_crowd_that_scatters_is_one_event(model):
+    places = [(x, y) for x in (60, 170, 310, 420) for y in (160, 250)]
+    crowd = [runner(2 + number / 10, y, x, 150 if y > 200 else -150) for number, (x, y) in enumerate(places)]
+    (event,) = events_of(model, 7, *crowd)
+    assert event.cause == "motion" and event.box[2] - event.box[0] > 200
+
+
+@slow
+def test_a_covered_camera_never_settles(model, quickly):
+    (event,) = events_of(model, 40, during(2, 38, black))
+    assert (event.cause, event.end_s, event.settled) == ("camera", pytest.approx(38, abs=1), False)
+
+
+@slow
+def test_dusk_is_no_event_and_hides_none(model):
+    def dusk(picture, time_s):
+        return toned(np.interp(time_s, [2, 22], [1, 0.2]))(picture)
+
+    (event,) = events_of(model, 30, runner(25), dusk)
+    assert (event.cause, event.start_s) == ("motion", pytest.approx(25.5, abs=1))
+
+
+@slow
+def test_a_shadow_that_creeps_in_is_no_event(model):
+    def creeping(picture, time_s):
+        share = time_s / 150
+        return (share * through_blinds(picture) + (1 - share) * picture).astype(np.uint8)
+
+    assert events_of(model, 3, lambda picture, time_s: creeping(picture, 110))
+    assert events_of(model, 110, creeping) == []
+
+
+LOOKS_THE_SAME = {
+    "gain": toned(0.3),
+    "gamma": toned(gamma=2),
+    "noise": noisy(8),
+    "noise in the dark": lambda picture: noisy(3)(toned(0.3)(picture)),
+    "a nudge": lambda picture: np.pad(picture, ((3, 0), (5, 0), (0, 0)), "edge")[:-3, :-5],
+}
+
+
+@slow
+@pytest.mark.parametrize("change", LOOKS_THE_SAME)
+def test_what_a_camera_does_to_its_picture_is_no_object(model, change):
+    (event,) = events_of(model, 11, runner(7), during(2, 11, LOOKS_THE_SAME[change]))
+    assert (event.cause, event.start_s) == ("motion", pytest.approx(7.5, abs=1))
+
+
+@slow
+def test_an_unfamiliar_light_is_one_event_and_watching_goes_on(model):
+    def floodlit(picture):
+        return np.vstack([through_blinds(picture[:120]), picture[120:] // 2])
+
+    events = events_of(model, 32, runner(27), during(2, 32, floodlit))
+    assert told(events) == [("light", True), ("motion", False)]
+    assert events[0].end_s < 20
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ([during(2, 3, white)], "light"),
+        pytest.param([during(2, 6, black), during(6, 7, white), during(7, 12, toned(0.5))], "light", marks=slow),
+        pytest.param([during(2, 6, black)], "camera", marks=slow),
+    ],
+    ids=["a flash", "switching to infrared", "a hand"],
+)
+def test_the_cause_is_the_camera_only_if_no_light_explains_it(model, changes, cause):
+    messages = list(model.watch(staged(10, *changes), fps=FPS))
+    assert [m["cause"] for m in messages if m["type"] == "event_end"] == [cause]
+    assert ("camera_change" in json.dumps(messages)) == (cause == "camera")
+
+
+@slow
+def test_the_recent_memory_is_bounded_and_starts_empty(model, quickly, monkeypatch):
+    monkeypatch.setattr(recent, "MOST_LOOKS", 50)
+    memory = recent.RecentMemory()
+    detector = vpc.Detector(model.scorer(), 1, recent=memory)
+    for index, picture in enumerate(staged(10, during(0, 10, through_blinds))):
+        detector.push(picture, index / FPS)
+    assert max(len(looks.boxes) for looks in memory.looks.values()) == 50
+    for _ in range(2):
+        assert told(events_of(model, 18, van((0, 120), (18, 120)))) == [("appearance", True)]
+
+
+@slow
+def test_a_resumed_run_remembers_what_had_settled(model, quickly, tmp_path, monkeypatch):
+    pictures = list(staged(60, van((1, 120), (52, 120), (55, 540))))
+    for number in range(3):
+        encode(tmp_path / f"20270102_0100{20 * number:02}.mp4", pictures[200 * number :][:200], fps=FPS)
+    unbroken = model.score(tmp_path)
+    assert told(unbroken.events) == [("appearance", True)]
+    with pytest.raises(KeyboardInterrupt), model.scan(tmp_path) as updates:
+        for update in updates:
+            if isinstance(update, vpc.Scores) and update.video.endswith("20.mp4"):
+                raise KeyboardInterrupt
+    monkeypatch.setattr("videopatchcore.engine.legs.WARM_UP_S", 0)
+    resumed = model.score(tmp_path)
+    assert resumed.events == unbroken.events
+    np.testing.assert_allclose(resumed.scores[2].score, unbroken.scores[2].score, atol=1e-6)
+
+
+def test_an_event_beside_another_is_delivered_at_once_but_not_without_end():
+    cooldown = CoolDown(30)
+
+    def admitted(kind, id, now):
+        return [m["id"] for m in cooldown.admit({"type": f"event_{kind}", "camera": "a", "id": id}, now)]
+
+    assert [admitted("start", id, now) for now, id in enumerate("abcde")] == [["a"], ["b"], ["c"], ["d"], []]
+    assert (admitted("end", "e", 6), admitted("end", "b", 7)) == ([], ["b"])
