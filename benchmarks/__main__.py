@@ -2,14 +2,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import accuracy, archives, damage, engine, gpu, live, method, realtime, sweep
+from . import accuracy, archives, damage, engine, gpu, live, method, months, realtime, sweep
 from .page import PAGE, table_lines, with_table
 
 BENCHMARKS = {
     "accuracy": accuracy.scenes,
     "robustness": accuracy.robustness,
     "settings": accuracy.settings,
-    "learning": accuracy.learning,
+    "staying": months.staying,
+    "room": months.room,
+    "lessons": months.lessons,
     "damage": damage.events,
     "speed": realtime.speed,
     "ways-in": engine.ways_in,
@@ -33,7 +35,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks", description=f"Rewrites the tables of {PAGE.name}."
     )
-    parser.add_argument("footage", type=Path, help="the folder with ped2, avenue-part and umn-lawn")
+    parser.add_argument("footage", type=Path, help="the folder with the scenes that the page lists")
     parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(BENCHMARKS)}")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):

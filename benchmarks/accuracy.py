@@ -7,7 +7,6 @@ import videopatchcore as vpc
 from videopatchcore.research.datasets import open_dataset
 
 from .measuring import ffmpeg
-from .measuring import vpc as command
 
 SCENES = ("ped2", "avenue-part", "umn-lawn")
 # Which training videos are left out of a fit, to stand for unseen normal footage.
@@ -77,18 +76,3 @@ def settings(footage, scratch):
         results = [vpc.evaluate(footage / scene, **variation).metrics for scene in SCENES]
         name = " ".join(f"`{key}={value}`" for key, value in variation.items())
         yield name, *(f"{100 * m['auroc']:.1f}" for m in results)
-
-
-def learning(footage, scratch):
-    model, cart = vpc.fit(footage / "ped2/train"), footage / "ped2/test/Test004.mp4"
-    model.save(scratch / "m.vpc")
-    scoring = command("score", scratch / "m.vpc", cart, "-o", scratch, "--no-report")
-    teaching = command("learn", scratch / "m.vpc", cart, "--from", 1, "--to", 6)
-    events = vpc.load(scratch / "m.vpc").score(cart.parent).events
-    data = open_dataset(footage / "ped2")
-    found = {
-        e.video for e in events for a, b in data.labels[e.video].frames if e.first_frame <= b and a <= e.last_frame
-    }
-    yield "Events left in Test004", "Other ranges still found", "`vpc learn`", "`vpc score` on that video"
-    left = sum(event.video == str(cart) for event in events)
-    yield str(left), f"{len(found - {str(cart)})} of 11", f"{teaching.seconds:.1f} s", f"{scoring.seconds:.1f} s"

@@ -69,3 +69,9 @@ def through_blinds(picture):
     """Stripes of light, which no tone curve takes out."""
     y, x = np.mgrid[: picture.shape[0], : picture.shape[1]]
     return (picture * (0.45 + 0.2 * np.sin((x + y) / 6))[..., None]).astype(np.uint8)
+
+
+def is_same(first, second):
+    """Whether two events' tracks go together for most of the time that they share."""
+    pairs = [abs(a[2:] - b[2:]).max() < 0.1 for a in first.track for b in second.track if a[0] == b[0]]
+    return first.video == second.video and sum(pairs) > len(pairs) / 2

@@ -12,7 +12,7 @@ import pytest
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
-from videopatchcore.fitting import holdout, parts
+from videopatchcore.fitting import holdout, parts, trial
 from videopatchcore.video import timeline
 
 from .conftest import QUICK, QUICK_OPTIONS, encode, need, run
@@ -117,9 +117,26 @@ def test_a_bad_file_does_not_stop_a_fit(archive, tmp_path):
     assert vpc.load(tmp_path / "m.vpc").digest == vpc.load(archive / "m.vpc").digest
 
 
-def test_the_held_out_sample_is_bounded(archive, monkeypatch):
+def test_a_long_fit_sets_its_threshold_on_all_its_footage_and_can_be_resumed(archive, monkeypatch):
     monkeypatch.setattr(holdout, "BUDGET_S", 50)
-    assert vpc.fit(archive / "videos", **QUICK).info()["held_out_s"] == pytest.approx(60)
+    model = vpc.fit(archive / "videos", **QUICK)
+    assert model.info()["held_out_s"] == pytest.approx(160)
+    assert model.score(scene.render(20, seed=20, fps=5), fps=5).events == []
+    assert model.score(scene.render(14, seed=2, incidents=True, fps=5), fps=5).events
+
+    tried, peaks_of = [], trial.Trial._peaks_of
+
+    def interrupted_once(self, batch, advance):
+        tried.append(batch.first_id)
+        if tried == [1, 2, 3]:
+            raise KeyboardInterrupt
+        return peaks_of(self, batch, advance)
+
+    monkeypatch.setattr(trial.Trial, "_peaks_of", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        vpc.fit(archive / "videos", **QUICK)
+    assert vpc.fit(archive / "videos", **QUICK).digest == model.digest
+    assert tried == [1, 2, 3, 3, 4, 5, 6, 7, 8]
 
 
 def sample_only_the_first(videos, monkeypatch):
@@ -135,7 +152,6 @@ def test_an_incident_outside_the_sample_still_heads_the_list(archive, tmp_path, 
 
 
 def test_a_rare_activity_in_the_normal_footage_raises_no_event(archive, tmp_path, monkeypatch):
-    # Outside the sample it cannot raise the threshold, so only the memories can excuse it.
     sample_only_the_first(2, monkeypatch)
     videos = [
         encode(tmp_path / f"{seed}.mp4", scene.render(24, seed=seed, incidents=seed > 1, fps=10), fps=10)

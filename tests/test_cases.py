@@ -9,6 +9,8 @@ import pytest
 
 import videopatchcore as vpc
 
+from .staging import is_same
+
 pytestmark = pytest.mark.slow
 
 
@@ -54,3 +56,26 @@ def test_the_cyclist(ped2, shared, name):
     (expected,) = ped2.score(shared / "footage/ped2/test/Test002.mp4").events
     (event,) = ped2.score(shared / f"cases/{name}.mp4").events
     assert (event.cause, event.start_s) == (expected.cause, pytest.approx(expected.start_s, abs=0.3))
+
+
+def test_a_parked_cart(ped2, shared):
+    cart, *cyclists = ped2.score(shared / "cases/parked.mp4").events
+    assert (cart.start_s, cart.end_s, cart.settled) == (pytest.approx(5, abs=0.5), pytest.approx(67, abs=5), True)
+    assert cart.box[2] < 100 and cart.box[1] > 160
+    assert [(e.start_s, e.settled) for e in cyclists] == [(pytest.approx(s, abs=0.5), False) for s in (20.1, 147.1)]
+
+
+def test_dusk(ped2, shared):
+    (cyclist,) = ped2.score(shared / "cases/dusk.mp4").events
+    assert (cyclist.start_s, cyclist.end_s) == pytest.approx((123.1, 126), abs=0.7)
+
+
+def test_teaching_the_cart_or_a_cyclist_removes_no_other_kind(ped2, shared):
+    videos = [shared / f"footage/ped2/test/Test{number:03}.mp4" for number in (1, 4, 8, 12)]
+    results = ped2.score(videos)
+    for taught in results.events[:2]:
+        source, named = ped2.learn_event(taught, results)
+        left = ped2.score(videos).events
+        ped2.forget(source.id)
+        assert [e for e in results.events if not any(is_same(e, other) for other in left)] == [taught]
+        assert named == []

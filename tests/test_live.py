@@ -265,9 +265,9 @@ def test_a_full_disk_is_reported_and_recording_resumes(model, incidents, small_d
         if message["type"] == "event_end":
             (small_disk / "ballast").unlink(missing_ok=True)
             go_on.set()
-    assert ["No space left" in m["reason"] for m in messages if m["type"] == "error"] == [True, True]
+    assert ["No space left" in m["reason"] for m in messages if m["type"] == "error"] == [True] * 3
     assert ["clip" in m for m in messages if m["type"] == "event_end"] == [False, True]
-    assert sorted(path.suffix for path in small_disk.iterdir()) == [".jpg", ".mp4"]
+    assert sorted(path.suffix for path in small_disk.rglob("*.*")) == [".jpg", ".mp4", ".safetensors"]
 
 
 def test_a_covered_camera_is_announced(model):

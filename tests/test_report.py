@@ -116,7 +116,8 @@ def test_odd_names_stay_text_and_the_learn_command_works(browser, demo, van, tmp
         page.locator("#events a").nth(1).click()
         expect(page.locator("#where")).to_contain_text(names[1])
         command = page.locator("#learn").text_content()
-    assert shlex.join(["learn", str(tmp_path / "my model.vpc"), str(tmp_path / names[1])]) in command
+    id = events_in(tmp_path / "out")[1]["id"]
+    assert shlex.join(["learn", str(tmp_path / "my model.vpc"), "--event", id]) in command
     # In a shell in which no environment is active.
     subprocess.run(command, shell=True, check=True, env=os.environ | {"PATH": "/nowhere"})
     assert vpc.load(tmp_path / "my model.vpc").score(van).events == []

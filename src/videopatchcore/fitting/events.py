@@ -45,8 +45,9 @@ def removed_by(lesson: Evidence, others: Iterable[Evidence], scorer: Scorer) -> 
                 distances = [scorer.indexes[signal.name].distances(vectors)]
                 distances += [each.distances(signal.name, vectors, looks) for each in (scorer.taught, taught)]
                 levels[:, column] = state.level(signal, np.minimum.accumulate(distances).max(axis=1))
-        flagged, before, after = fusion.oddness(levels) * other.facts.peak_score
-        if after < other.facts.threshold * flagged <= before:
+        flagged, before, after = fusion.oddness(levels)
+        # Single patches reach higher than the smoothed score does, so only their ratios count.
+        if after < other.facts.threshold * flagged / other.facts.peak_score <= before:
             yield other.facts
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.fusion import Fusion
 from ..model.state import Calibration, Moment, State
-from .threshold import FOLDS, LISTED_MOMENTS, STRAY_FACTOR, leading
+from .threshold import FOLDS, LISTED_MOMENTS, leading
 from .trial import Peak
 
 MARGIN = 1.1
@@ -17,6 +17,8 @@ OCCASION_SHARE = 0.02
 DAY_S = 86_400
 # What happens once a day looks new when its own hours are held out, but will be known tomorrow.
 ROUTINES = 2
+# Where the footage is too short to leave any occasion above the threshold: how far one may lift it above the next.
+ALONE = 1.3
 
 
 def calibrate_tail(state: State, peaks: Sequence[Peak]) -> Calibration:
@@ -55,7 +57,7 @@ def _reach(values: np.ndarray, seconds: np.ndarray) -> float:
     days = seconds.sum() / DAY_S
     above = round(min((1 + ROUTINES) * days, days + ROUTINES))
     ranked = values[_occasions(values, seconds, 2 * above + 2)]
-    return float(ranked[above : 2 * above + 1].mean() if above else min(ranked[0], STRAY_FACTOR * ranked[-1]))
+    return float(ranked[above : 2 * above + 1].mean() if above else min(ranked[0], ALONE * ranked[-1]))
 
 
 def _occasions(values: np.ndarray, seconds: np.ndarray, count: int) -> list[int]:

@@ -16,7 +16,7 @@ STRAY_S = 1.0
 STRAY_SHARE = 0.001
 # Nor may one odd moment of this length lift it above all the rest by more than this factor.
 MOMENT_S = 10.0
-STRAY_FACTOR = 1.5
+STRAY_FACTOR = 2.0
 LISTED_MOMENTS = 5
 MOMENTS_APART_S = 4.0
 # False alarms are counted in each of this many parts of the footage, under the threshold that the others set.
