@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import pytest
 
@@ -56,6 +57,25 @@ def test_its_leaving_is_no_event(model, quickly, leaving):
     digest = model.digest
     assert told(events_of(model, 36, van((1, 120), (26, 120), *leaving))) == [("appearance", True)]
     assert model.digest == digest
+
+
+@slow
+@pytest.mark.parametrize(
+    ("change", "cause"), [(van((29, 330), (33, 330), y=170), "appearance"), (during(26.5, 28, white), "light")]
+)
+def test_a_leaving_hides_nothing_else(model, quickly, change, cause):
+    events = events_of(model, 33, van((1, 120), (25, 120), (27, -60)), change)
+    assert told(events) == [("appearance", True), (cause, False)]
+
+
+@slow
+def test_what_only_a_raised_sensitivity_finds_settles_too(model):
+    def faint_van(picture, time_s):
+        return cv2.addWeighted(van((1, 120), (18, 120))(picture.copy(), time_s), 0.3, picture, 0.7, 0)
+
+    results = model.score(staged(18, faint_van), fps=FPS, sensitivity=3)
+    assert np.median(results.scores[0].levels["appearance"][20:100]) < recent.MILD
+    assert results.events[0].settled and results.events[0].end_s < 15
 
 
 @slow

@@ -13,6 +13,7 @@ from ..progress import progress_bar
 from ..results.wording import vpc_command
 from ..signals.extractor import Options
 from ..signals.presets import Preset
+from ..video.drawn import drawn_on
 
 
 def check_lessons(
@@ -27,7 +28,8 @@ def check_lessons(
                 reasons[source.id] = f"its evidence is for another {differing[0]}"
             continue
         try:
-            for reason in settings.refusals([footage_of(source)], options).values():
+            videos = [footage_of(source)]
+            for reason in (drawn_on(videos) | settings.refusals(videos, options)).values():
                 reasons[source.id] = reason.rstrip(".")
         except InputError as error:
             reasons[source.id] = str(error)
@@ -54,7 +56,10 @@ def with_lessons_of(
         "Learning the lessons again", sum(s.end_s - s.start_s for s in lessons), shown=progress
     ) as advance:
         teacher = Teacher(state, backend, options)
-        again = [Lesson(s, {}, earlier.events[s.id]) if s.event else teacher.again(s, advance) for s in lessons]
+        again = [
+            Lesson(s, {}, earlier.events[s.id]) if s.event else teacher.again(s, len(lessons), advance)
+            for s in lessons
+        ]
         return with_lessons(state, again)
 
 

@@ -31,7 +31,8 @@ class MeasuredClip:
 
 
 class Context:
-    def __init__(self, recent: RecentMemory) -> None:
+    def __init__(self, recent: RecentMemory, threshold: float) -> None:
+        self._threshold = threshold
         self.light = LightWatcher()
         self._recent = recent
 
@@ -46,13 +47,7 @@ class Context:
                 else:
                     sees = False
         condition = self.light.add(seen.span, seen.thumbnail, sees=sees)
-        measures, standing = self._recent.excuse(
-            scorer,
-            seen.span,
-            measures,
-            learns=condition.sees,
-            hurried=condition.is_new,
-        )
+        measures, standing = self._recent.excuse(scorer, seen.span, measures, condition, self._threshold)
         look = measures[state.look.name]
         if look.distance < look.farthest:
             # What made the picture unusual as a whole is excused as far as its oddest part is.

@@ -43,7 +43,7 @@ class Detector:
         """`whole` has the numbers of the segments that it will be shown from start to end."""
         self._hidden = hidden
         self._recent = recent or RecentMemory()
-        self._context = Context(self._recent)
+        self._context = Context(self._recent, threshold)
         self._scorer = scorer
         self._threshold = threshold
         self._heat = heat
@@ -97,7 +97,7 @@ class Detector:
     def finish(self) -> list[Finding]:
         found = self._add_all(self._cutter.flush()) + self._judged(self._observer.finish())
         self._observer = self._new_observer(())
-        long_blind, self._context = self._context.light.is_long_blind, Context(self._recent)
+        long_blind, self._context = self._context.light.is_long_blind, Context(self._recent, self._threshold)
         with single_threaded_blas():
             return found + self._judge.flush(long_blind=long_blind)
 

@@ -71,7 +71,10 @@ class Docket:
         own = {track: np.minimum(self._fusion.scores(each), scores) for track, each in own_levels.items()}
         owner = self._owner(window, own, forced)
         release = RELEASE * self._threshold
-        if forced.any() or all(score.max() < release for track, score in own.items() if track is not owner):
+        rivals = [
+            t for t in own if t is not owner and own[t].max() >= (release if t in self._open else self._threshold)
+        ]
+        if forced.any() or not rivals:
             # Nothing else is going on, so all that raises the picture's score counts for it.
             is_placed = owner in own and own[owner].max() >= release and not forced.any()
             own_levels[owner], own[owner] = levels, scores

@@ -19,6 +19,7 @@ from .detector import Detector
 from .event import Event
 from .hysteresis import PAUSE_S, UNSEEN_S
 from .judge import Calm, Finding
+from .light import ABRUPT_S, NEW_FOR_S
 from .recent import WARM_UP_S, RecentMemory
 from .results import Update
 from .scorer import Scorer
@@ -155,4 +156,4 @@ def _history_s(scorer: Scorer, fps: float) -> float:
     smoothing, shape = scorer.state.scoring.smoothing, scorer.extractor.shape
     smoothing_s = REACH * smoothing.sigma / (fps if smoothing.unit == "frames" else 1)
     clip_s = max(shape.seconds or 0, shape.frames / fps)
-    return UNSEEN_S + PAUSE_S + smoothing_s + scorer.extractor.history_s + 4 * clip_s
+    return max(UNSEEN_S + PAUSE_S, NEW_FOR_S + ABRUPT_S) + smoothing_s + scorer.extractor.history_s + 4 * clip_s

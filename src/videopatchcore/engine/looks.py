@@ -20,15 +20,15 @@ class Looks:
 
     vectors: np.ndarray
     boxes: np.ndarray
-    is_odd: np.ndarray
+    levels: np.ndarray  # when it was new; infinite for one that was odd
     needed_s: np.ndarray
     stood_s: np.ndarray  # less the time that it was not there, until it counts
     unseen_s: np.ndarray
 
     @classmethod
-    def new(cls, patches: Patches, is_odd: np.ndarray, needed_s: np.ndarray) -> "Looks":
-        zeros = np.zeros(len(is_odd))
-        return cls(patches.vectors, patches.boxes, is_odd, needed_s, zeros, zeros)
+    def new(cls, patches: Patches, levels: np.ndarray, needed_s: np.ndarray) -> "Looks":
+        zeros = np.zeros(len(levels))
+        return cls(patches.vectors, patches.boxes, levels, needed_s, zeros, zeros)
 
     @property
     def counts(self) -> np.ndarray:
@@ -40,13 +40,13 @@ class Looks:
     def __add__(self, other: "Looks") -> "Looks":
         return Looks(*(np.concatenate([getattr(self, c.name), getattr(other, c.name)]) for c in fields(self)))
 
-    def aged(self, shown: np.ndarray, seconds: float, edge_s: float) -> tuple["Looks", np.ndarray]:
-        """Those that remain, and the boxes of the odd ones that have just settled."""
+    def aged(self, shown: np.ndarray, seconds: float, edge_s: float) -> tuple["Looks", "Looks"]:
+        """Those that remain, and those that have just come to count."""
         stood_s = self.stood_s + np.where(shown | self.counts, seconds, -seconds)
         aged = replace(self, stood_s=stood_s, unseen_s=np.where(shown, 0, self.unseen_s + seconds))
-        settled = aged.boxes[aged.is_odd & aged.counts & ~self.counts]
+        settled = aged[aged.counts & ~self.counts]
         # A thing settles as a whole, although passers-by keep changing the patches at its edge.
-        for box in settled:
+        for box in settled.boxes[np.isinf(settled.levels)]:
             edge = (gaps(aged.boxes, box) < 0) & (aged.stood_s >= edge_s)
             aged = replace(aged, needed_s=np.where(edge, 0, aged.needed_s))
         return aged[(aged.stood_s >= 0) & (aged.unseen_s < FORGET_S)], settled

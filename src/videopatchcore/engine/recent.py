@@ -11,6 +11,7 @@ from ..signals.signal import Signal
 from ..video.clips import Span
 from .boxes import NO_BOXES
 from .hysteresis import RELEASE
+from .light import Condition
 from .looks import Looks, distances_in_place, showing
 from .measure import Measure
 from .scorer import Scorer
@@ -59,9 +60,12 @@ class RecentMemory:
     from_segment: int = 0  # it has seen the segments before this one already
 
     def excuse(
-        self, scorer: Scorer, span: Span, measures: dict[str, Measure], *, learns: bool, hurried: bool
+        self, scorer: Scorer, span: Span, measures: dict[str, Measure], condition: Condition, threshold: float
     ) -> tuple[dict[str, Measure], Standing]:
-        """The measures in the light of what has stood still. Once a second it learns from them, if it may."""
+        """The measures in the light of what has stood still. Once a second it learns from them, if it can see.
+
+        The threshold only decides what is odd enough to be said to stand. No score depends on it.
+        """
         state = scorer.state
         if state.id != self.fit:
             self.fit, self.looks, self.earlier = state.id, {}, ()
@@ -80,16 +84,19 @@ class RecentMemory:
             cleared = np.sqrt(np.maximum(look.distances**2 - haze, 0))
             excused[state.look.name] = excused[state.look.name].excused(slice(None), cleared)
 
-        seconds, just_now = math.floor(span.end_s) - math.floor(span.start_s), NO_BOXES
-        if seconds > 0 and learns and span.stamps[0].segment.number >= self.from_segment:
-            just_now = self._learn(state, seconds, measures, excused, shows, MILD_S if hurried else SETTLE_S)
+        seconds, settled = math.floor(span.end_s) - math.floor(span.start_s), []
+        if seconds > 0 and condition.sees and span.stamps[0].segment.number >= self.from_segment:
+            settled = self._learn(
+                state, seconds, measures, excused, shows, MILD_S if condition.is_new else SETTLE_S
+            )
             if not self.earlier or self.seen_s - self.earlier[-1].seen_s >= MILD_S / 2:
                 patches = {signal.name: measures[signal.name].patches for signal in state.signals if signal.settles}
                 glimpse = _Glimpse(self.seen_s, patches, _haze(scorer, measures[state.look.name]))
                 self.earlier = (*self.earlier[-2:], glimpse)
-        lately = NO_BOXES
-        if (own := self.looks.get(state.look.name)) and own.is_odd.any():
-            lately = own.boxes[own.is_odd & own.counts & (own.unseen_s <= LATELY_S)]
+        least, lately = RELEASE * threshold, NO_BOXES
+        just_now = np.concatenate([NO_BOXES, *(looks.boxes[looks.levels >= least] for looks in settled)])
+        if own := self.looks.get(state.look.name):
+            lately = own.boxes[(own.levels >= least) & own.counts & (own.unseen_s <= LATELY_S)]
         return excused, Standing(just_now, lately, still)
 
     def _learn(
@@ -100,10 +107,10 @@ class RecentMemory:
         excused: dict[str, Measure],
         shows: dict[str, np.ndarray],
         odd_s: float,
-    ) -> np.ndarray:
-        """Returns the boxes of what has just settled."""
+    ) -> list[Looks]:
+        """Returns the looks that have just come to count."""
         self.seen_s += seconds
-        just_now = NO_BOXES
+        just_now = []
         for signal in (signal for signal in state.signals if signal.settles):
             name, parts = signal.name, []
             measure, is_waiting = measures[name], np.zeros(len(measures[name].unusual), bool)
@@ -111,11 +118,11 @@ class RecentMemory:
                 table = shows.get(name, np.zeros((len(is_waiting), len(looks.boxes)), bool))
                 is_waiting |= table[:, ~looks.counts].any(axis=1)
                 aged, settled = looks.aged(np.count_nonzero(table, axis=0) > 0, seconds, MILD_S)
-                parts, just_now = [aged], np.concatenate([just_now, settled])
+                parts, just_now = [aged], [*just_now, settled]
             if len(rows := np.intersect1d(measure.unusual[~is_waiting], excused[name].unusual)):
-                is_odd = _is_odd(state, signal, excused, rows)
+                levels = _levels(state, signal, excused, rows)
                 mild_s = np.where(self._was_so_before(name, measure, rows), 0, MILD_S)
-                parts.append(Looks.new(measure.patches[rows], is_odd, np.where(is_odd, odd_s, mild_s)))
+                parts.append(Looks.new(measure.patches[rows], levels, np.where(np.isinf(levels), odd_s, mild_s)))
             if parts:
                 joined = sum(parts[1:], parts[0])
                 latest = np.sort(np.argsort(joined.unseen_s, kind="stable")[:MOST_LOOKS])
@@ -142,11 +149,12 @@ def _haze(scorer: Scorer, look: Measure) -> float:
     return max(0, background**2 - (CLEAR * look.usual) ** 2)
 
 
-def _is_odd(state: State, signal: Signal, measures: dict[str, Measure], rows: np.ndarray) -> np.ndarray:
+def _levels(state: State, signal: Signal, measures: dict[str, Measure], rows: np.ndarray) -> np.ndarray:
+    """Infinite for the patches that are odd, and not just a little new."""
     levels = state.level(signal, measures[signal.name].distances[rows])
     highest = {
         s.name: float(state.level(s, np.array(measures[s.name].distance))) for s in state.signals if not s.is_fault
     }
     # Several signals can raise an event together, where none would alone.
     leads = (levels >= max(MILD, highest[signal.name]) / 2) & (sum(highest.values()) >= 2 * RELEASE)
-    return (levels >= MILD) | leads
+    return np.where((levels >= MILD) | leads, np.inf, levels)

@@ -26,7 +26,7 @@ class Scorer:
         # Where the encoder runs on the CPU, a GPU would cost more to start than it saves.
         on_host = not state.basis.encoder.can_use_gpu
         self.indexes = {name: Index(bank, backend, on_host=on_host) for name, bank in state.banks.items()}
-        self.taught = Taught(state.events.values(), state, self.extractor)
+        self.taught = Taught(state.events.values(), state, self.extractor, self.indexes[state.look.name])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.state, self.backend, self.options)
@@ -38,6 +38,7 @@ class Scorer:
         vectors, index = seen.query.vectors, self.indexes[signal.name]
         if vectors.shape[1] != index.bank.vectors.shape[1]:
             raise VpcError(f"The model's memory of {signal.name} does not fit its encoder: fit it again.")
-        usual = self.state.calibration.scales[signal.name].usual
+        # Above 0, which stands for a distance that was not worked out.
+        usual = max(self.state.calibration.scales[signal.name].usual, 1e-6)
         distances = index.distances(vectors, hidden) if every_patch else index.outliers(vectors, usual, hidden)
         return Measure(seen, float(distances.max(initial=0)), usual, distances.astype(float))

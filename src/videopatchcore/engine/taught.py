@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..backends.search import pairwise
+from ..memory.index import Index
 from ..model.evidence import Evidence
 from ..model.state import State
 from ..signals.extractor import Extractor
@@ -27,7 +28,9 @@ def looks_at(look: Seen, boxes: np.ndarray) -> np.ndarray:
 
 
 class Taught:
-    def __init__(self, lessons: Iterable[Evidence], state: State, extractor: Extractor) -> None:
+    def __init__(
+        self, lessons: Iterable[Evidence], state: State, extractor: Extractor, normal_looks: Index
+    ) -> None:
         self._state = state
         self._extractor = extractor
         self._look = state.look.name
@@ -40,6 +43,11 @@ class Taught:
             self._vectors[name] = self.vectors_of(name, np.concatenate([each.vectors for each in marks]))
             if name != self._look:
                 self._looks[name] = extractor.adopt(np.concatenate([each.looks for each in marks]))
+        usual = state.calibration.scales[self._look].usual
+        if usual == 0 and self._look in self._vectors:
+            # Most normal clips had no object, so the taught things have to give the scale.
+            usual = float(np.median(normal_looks.distances(self._vectors[self._look]))) / 2
+        self._reach = ALIKE * usual
 
     def vectors_of(self, name: str, portable: np.ndarray) -> np.ndarray:
         return self._extractor.adopt(portable) if name == self._look else portable.astype(np.float32)
@@ -67,6 +75,5 @@ class Taught:
         table = pairwise(vectors, self._vectors[name])
         if looks is None:
             return STRICTNESS * table.min(axis=1)
-        reach = ALIKE * self._state.calibration.scales[self._look].usual
-        alike = pairwise(self._extractor.adopt(looks), self._looks[name]) < reach
+        alike = pairwise(self._extractor.adopt(looks), self._looks[name]) < self._reach
         return np.where(alike, table, np.inf).min(axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from ..signals.patches import WHOLE_FRAME
 from .boxes import NO_BOXES, around, centres, clusters, gaps, holding, same_place, spread
 from .context import MeasuredClip
-from .hysteresis import RELEASE, UNSEEN_S
+from .hysteresis import PAUSE_S, RELEASE, UNSEEN_S
 from .light import Condition
 
 HOT = 0.35  # of the threshold: patches below it belong to nothing
@@ -121,10 +121,8 @@ class Tracker:
         return track
 
     def _hot(self, clip: MeasuredClip) -> _Hot:
-        state, tables = (
-            clip.scorer.state,
-            [(NO_BOXES, np.zeros(0), np.zeros(0, int), np.zeros(0, int), np.zeros(0, bool))],
-        )
+        state, none = clip.scorer.state, np.zeros(0, int)
+        tables = [(NO_BOXES, np.zeros(0), none, none, np.zeros(0, bool))]
         for column, signal in enumerate(state.signals):
             measure = clip.measures[signal.name]
             if clip.levels[column] >= HOT * self._threshold and not measure.patches.are_placeless:
@@ -165,7 +163,7 @@ class Tracker:
         for track in sorted(
             moving, key=lambda track: (not track.is_announced, track.opened_s is None, -track.seen_s)
         ):
-            reach = REACH + REACH_PER_S * (time_s - track.seen_s)
+            reach = REACH + REACH_PER_S * min(time_s - track.seen_s, 2 * PAUSE_S)
             near = [n for n, g in enumerate(groups) if gaps(hot.boxes[g], track.expected(time_s)).min() <= reach]
             others = [other for n in near for other in takers[n]]
             if free := [n for n in near if not takers[n]]:
@@ -197,6 +195,9 @@ class Tracker:
         return max(choices, key=rank)
 
     def _part(self, track: Track, hot: _Hot, rows: np.ndarray, clip: MeasuredClip, is_lit: bool) -> Part:
+        if track is self._crowd or clip.span.start_s - track.seen_s > PAUSE_S + clip.span.duration_s:
+            # What it has now need not be what it started as.
+            track.left = NO_BOXES
         track.move(around(hot.boxes[rows]) if len(rows) else track.box, clip.span.start_s)
         own = [rows[hot.columns[rows] == column] for column in range(len(clip.levels))]
         by_signal = {name: hot.rows[each] for name, each in zip(clip.measures, own, strict=True)}
@@ -206,7 +207,7 @@ class Tracker:
             track.home = boxes[same_place(boxes, clip.standing.still).any(axis=1)]
         levels = np.array([hot.levels[each].max(initial=0) for each in own])
         track.odd_in.update(np.flatnonzero(levels >= RELEASE * self._threshold).tolist())
-        if clip.condition.sees and not _is_gone(track.left, clip):
+        if track is not self._crowd and not _is_gone(track.left, clip):
             track.left = NO_BOXES if track.opened_s is not None else _settled_at(track.box, clip)
             track.left_s = clip.span.start_s
         return Part(by_signal, levels, is_lit)

@@ -18,8 +18,9 @@ def lesson_of(evidence: Evidence, scorer: Scorer) -> Lesson:
     facts, state = evidence.facts, scorer.state
     if reason := _refusal(evidence, scorer):
         raise UsageError(f"The event {facts.id} cannot be learned: {reason}.")
-    if taught := next((source for source in state.lessons if source.event == facts.id), None):
-        raise UsageError(f"The model has learned the event {facts.id} already, as lesson {taught.id}.")
+    # Not by its id alone: what a lesson leaves of an event can start in the same frame.
+    if number := next((id for id, taught in state.events.items() if taught.facts == facts), None):
+        raise UsageError(f"The model has learned the event {facts.id} already, as lesson {number}.")
     frames, now = max(1, round((facts.end_s - facts.start_s) * state.fps)), datetime.now(UTC).isoformat()
     source = Source(
         0, "learned", facts.video, None, "", facts.start_s, facts.end_s, frames, state.fps, now, facts.id
@@ -30,7 +31,10 @@ def lesson_of(evidence: Evidence, scorer: Scorer) -> Lesson:
 def removed_by(lesson: Evidence, others: Iterable[Evidence], scorer: Scorer) -> Iterator[EventFacts]:
     """Those that `scorer` would still raise, and would not with the lesson. Their evidence only estimates that."""
     state = scorer.state
-    fusion, taught = Fusion(state.signals, state.scoring), Taught([lesson], state, scorer.extractor)
+    fusion, taught = (
+        Fusion(state.signals, state.scoring),
+        Taught([lesson], state, scorer.extractor, scorer.indexes[state.look.name]),
+    )
     for other in others:
         if other.facts.id == lesson.facts.id or _refusal(other, scorer):
             continue

@@ -12,7 +12,7 @@ from ..engine.observer import Observer
 from ..engine.scorer import Scorer
 from ..errors import InputError, UsageError, needing_memory
 from ..memory.bank import Capacity
-from ..model.lessons import Lesson, without_lessons
+from ..model.lessons import MOST_TAUGHT_ROWS, Lesson, without_lessons
 from ..model.state import Source, State, footage_of
 from ..progress import Advance
 from ..signals.camera import Camera, is_blank
@@ -42,9 +42,10 @@ class Teacher:
             self._lesson(video, stretch, max(LEAST_ROWS, MOST_ROWS // len(videos)), advance) for video in videos
         ]
 
-    def again(self, source: Source, advance: Advance) -> Lesson:
-        """A lesson of another fit, under the same id."""
-        lesson = self._lesson(footage_of(source), (source.start_s, source.end_s), MOST_ROWS, advance)
+    def again(self, source: Source, count: int, advance: Advance) -> Lesson:
+        """One of `count` lessons of another fit, under the same id."""
+        most_rows = min(MOST_ROWS, max(1, MOST_TAUGHT_ROWS // count))
+        lesson = self._lesson(footage_of(source), (source.start_s, source.end_s), most_rows, advance)
         return replace(lesson, source=source)
 
     def _lesson(self, video: Video, stretch: Stretch, most_rows: int, advance: Advance) -> Lesson:

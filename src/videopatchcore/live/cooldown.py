@@ -29,6 +29,9 @@ class CoolDown:
     def admit(self, message: Message | None, now: float) -> list[Message]:
         """What to deliver now. Call it regularly, with None if there is no message."""
         passed = []
+        if message and message["type"] == "offline":
+            # No event outlasts its connection, even where a failure kept it from ending.
+            self._announced = {n for n in self._announced if n[0] != message["camera"] or n[1] == "offline"}
         if message and message["type"] in OPENS:
             self._held[message["camera"], OPENS[message["type"]], message.get("id")] = message
         elif message and message["type"] in CLOSES:
