@@ -25,7 +25,7 @@ def staying(footage, scratch):
     yield "Scene", "Change", "From the file", "Over RTSP"
     for scene in ("ped2", "avenue-part", "campus-clouds"):
         model = vpc.fit(footage / scene / "train", output=scratch / "m.vpc")
-        videos = {change: changed(footage, scene, model.fps, change, scratch) for change in CHANGES}
+        videos = {change: changed(footage, scene, round(model.fps), change, scratch) for change in CHANGES}
         with RtspServer(scratch) as server:
             for change, video in videos.items():
                 server.publish(video, change, loops=0)
@@ -54,7 +54,7 @@ def changed(footage, scene, fps, change, scratch):
     normal = itertools.cycle(decode(min((footage / scene / "train").iterdir()))[:500])
 
     def pictures():
-        for index in range(round(seconds * fps)):
+        for index in range(seconds * fps):
             picture, time_s = next(normal).copy(), index / fps
             for start_s in cyclists_s:
                 if 0 <= time_s - start_s < CROSSING_S:
@@ -65,12 +65,13 @@ def changed(footage, scene, fps, change, scratch):
                 picture, alpha=np.interp(time_s, [5, 105], [1, 0.2]) if change == "dusk" else 1
             )
 
-    options = {"preset": "ultrafast", "crf": "20", "g": str(round(fps))}
-    return encode(scratch / f"{scene}-{change}.mp4", pictures(), fps=round(fps), options=options)
+    options = {"preset": "ultrafast", "crf": "20", "g": str(fps)}
+    return encode(scratch / f"{scene}-{change}.mp4", pictures(), fps=fps, options=options)
 
 
 def _cut_out(footage, name, frame):
-    mask = np.load(footage / "ped2/masks.npz")[name][frame].astype(np.uint8)
+    labels = cv2.connectedComponents(np.load(footage / "ped2/masks.npz")[name][frame].astype(np.uint8))[1]
+    mask = (labels == np.bincount(labels[labels > 0]).argmax()).astype(np.uint8)
     x, y, width, height = cv2.boundingRect(mask)
     picture = decode(footage / f"ped2/test/{name}.mp4")[frame]
     return np.dstack([picture, mask])[y : y + height, x : x + width]

@@ -74,6 +74,7 @@ def test_no_report_leaves_no_stale_page_and_results_are_not_footage(demo, van, t
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "events.csv",
         "events.json",
+        "evidence",
         "scores.csv",
         "van.mp4",
     ]

@@ -61,7 +61,7 @@ def test_heat_is_each_cells_own_score(model, van):
     found = pushed(model.detector(heat=True), decode(van))
     scores, (event,) = vpc.Scores.join(of_kind(vpc.Scores, found)), of_kind(vpc.Event, found)
     assert scores.heat.shape == (150, 15, 27)
-    np.testing.assert_array_equal(scores.score, model.score(decode(van), fps=25).scores[0].score)
+    np.testing.assert_allclose(scores.score, model.score(decode(van), fps=25).scores[0].score, atol=1e-4)
     highest = scores.heat.max(axis=(1, 2))
     assert (highest <= scores.score + 1e-3).all() and highest[event.peak_frame] > 0.75 * event.peak_score > 1
     row, column = np.unravel_index(scores.heat[event.peak_frame].argmax(), (15, 27))

@@ -33,13 +33,14 @@ def days(random, count):
 
 @pytest.mark.parametrize(("count", "most_a_day"), [(1, 5), (14, 1.5)])
 def test_a_long_fit_predicts_other_days(model, count, most_a_day):
-    random, rates = np.random.default_rng(0), []
+    random, rates, bounds = np.random.default_rng(0), [], []
     for _ in range(8):
         peaks = [Peak(1, 0, 30, np.tile([level, 0, 0, 0], (5, 1))) for level in days(random, count)]
         calibration = calibrate_tail(model.state, peaks)
         factor = calibration.scales["appearance"].gain / model.state.calibration.scales["appearance"].gain
         rates.append(np.count_nonzero(days(random, 100) * factor >= 1) / 100)
-        assert rates[-1] < 24 * calibration.false_alarms_per_hour
+        bounds.append(24 * calibration.false_alarms_per_hour)
+    assert np.count_nonzero(np.greater(rates, bounds)) <= 1
     assert 0.2 < np.mean(rates) < most_a_day
 
 

@@ -131,7 +131,8 @@ def test_what_a_user_adds_to_the_results_stays(path, van, tmp_path):
     (out / "annotated/2-thief.mp4").write_text("mine")
     (out / "report.html").write_text("mine")
     score(path, van, out, report=False)
-    assert names_in(out) == ["annotated/2-thief.mp4", "events.csv", "events.json", "report.html", "scores.csv"]
+    names = [name for name in names_in(out) if not name.startswith("evidence/")]
+    assert names == ["annotated/2-thief.mp4", "events.csv", "events.json", "report.html", "scores.csv"]
 
     (out / "events.csv").write_text((out / "events.csv").read_text().replace("\n", ",verdict\n"))
     with pytest.raises(vpc.VpcError, match=r"events\.csv is in the way"):

@@ -19,6 +19,7 @@ GAP = 0.08
 NEAR = 0.15
 REACH = 0.06
 REACH_PER_S = 0.15
+FAST_REACH_PER_S = 0.5  # for one whose speed is odd, which is also the hardest to keep in sight
 # Around each patch of something that stands. Passers-by change the patches there, which are partly its own.
 MARGIN = 0.02 * np.array([-1, -1, 1, 1])
 # This many things at once are a crowd, which is one. In a new light, so are two, or what spreads this far.
@@ -39,6 +40,7 @@ class Track:
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     home: np.ndarray = field(default_factory=lambda: NO_BOXES)  # its patches, when they last stood still
     odd_in: set[int] = field(default_factory=set)  # the columns of the signals that have found it odd
+    is_fast: bool = False
     opened_s: float | None = None  # the start of its event, while it has one
     is_announced: bool = False  # that event
     is_absorbed: bool = False  # by a crowd, or by another part of the same thing
@@ -163,7 +165,9 @@ class Tracker:
         for track in sorted(
             moving, key=lambda track: (not track.is_announced, track.opened_s is None, -track.seen_s)
         ):
-            reach = REACH + REACH_PER_S * min(time_s - track.seen_s, 2 * PAUSE_S)
+            reach = REACH + (FAST_REACH_PER_S if track.is_fast else REACH_PER_S) * min(
+                time_s - track.seen_s, 2 * PAUSE_S
+            )
             near = [n for n, g in enumerate(groups) if gaps(hot.boxes[g], track.expected(time_s)).min() <= reach]
             others = [other for n in near for other in takers[n]]
             if free := [n for n in near if not takers[n]]:
@@ -206,6 +210,7 @@ class Tracker:
         if _is_there(boxes, clip):
             track.home = boxes[same_place(boxes, clip.standing.still).any(axis=1)]
         levels = np.array([hot.levels[each].max(initial=0) for each in own])
+        track.is_fast |= bool((hot.levels[rows[~hot.can_stand[rows]]] >= RELEASE * self._threshold).any())
         track.odd_in.update(np.flatnonzero(levels >= RELEASE * self._threshold).tolist())
         if track is not self._crowd and not _is_gone(track.left, clip):
             track.left = NO_BOXES if track.opened_s is not None else _settled_at(track.box, clip)
