@@ -172,3 +172,10 @@ def small_disk(tmp_path_factory):
         pytest.skip("needs the right to mount a small disk")
     yield folder
     subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    """Things settle in 12 s."""
+    monkeypatch.setattr("videopatchcore.engine.recent.SETTLE_S", 12)
+    monkeypatch.setattr("videopatchcore.engine.recent.MILD_S", 4)

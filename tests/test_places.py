@@ -16,13 +16,6 @@ from .staging import FPS, black, during, noisy, runner, staged, through_blinds, 
 slow = pytest.mark.slow
 
 
-@pytest.fixture
-def quickly(monkeypatch):
-    """Things settle in 12 s."""
-    monkeypatch.setattr(recent, "SETTLE_S", 12)
-    monkeypatch.setattr(recent, "MILD_S", 4)
-
-
 def events_of(model, seconds, *changes):
     return model.score(staged(seconds, *changes), fps=FPS).events
 
@@ -104,6 +97,20 @@ def test_two_things_that_come_at_once_are_two_events(model):
     events = events_of(model, 5, van((1, 70), (5, 70)), van((1, 400), (5, 400), y=170))
     assert sorted(event.box[0] > 240 for event in events) == [False, True]
     assert events[0].id != events[1].id
+
+
+@slow
+def test_the_paper_preset_has_an_event_for_each_object(paper, quickly, tmp_path):
+    pictures = list(staged(24, van((2, 80), (24, 80)), van((6, 380), (11, 380))))[::2]
+    video = encode(tmp_path / "two.mp4", pictures, fps=5)
+    rows = [f"{frame},-1,40,180,80,70,0.9\n" for frame in range(1, 121)]
+    rows += [f"{frame},-1,340,180,80,70,0.9\n" for frame in range(31, 56)]
+    (tmp_path / "two.txt").write_text("".join(rows))
+    model = vpc.load(paper / "paper.vpc")
+    parked, passing = model.score(video, boxes=tmp_path).events
+    assert (parked.settled, parked.box[2] < 240, passing.settled, passing.box[0] > 240) == (True, True, False, True)
+    model.learn_event(parked)
+    assert all(event.box[0] > 240 for event in model.score(video, boxes=tmp_path).events)
 
 
 def test_a_crowd_that_scatters_is_one_event(model):

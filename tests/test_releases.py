@@ -15,6 +15,7 @@ import pytest
 import videopatchcore as vpc
 
 from .conftest import QUICK_OPTIONS, SMALL_ENCODER, events_in, need, run
+from .staging import FPS, runner, staged, van
 
 pytestmark = pytest.mark.slow
 
@@ -68,6 +69,18 @@ def test_its_models_open_whole_and_find_the_same(release, paper, incidents, pres
     assert (
         np.loadtxt(tmp_path / "out/scores.csv", delimiter=",", skiprows=1, usecols=3).sum() > scores[:, 2].sum() + 1
     )
+
+
+def test_its_models_gain_events_by_place_and_settling(release, demo, quickly, tmp_path):
+    run(
+        "fit",
+        demo / "demo-normal.mp4",
+        "-o",
+        tmp_path / "m.vpc",
+        env=os.environ | {"PYTHONPATH": str(release / "src")},
+    )
+    events = vpc.load(tmp_path / "m.vpc").score(staged(18, van((1, 120), (18, 120)), runner(4)), fps=FPS).events
+    assert [(event.cause, event.settled) for event in events] == [("appearance", True), ("motion", False)]
 
 
 def test_its_examples_still_run(release, demo, incidents, tmp_path, monkeypatch):

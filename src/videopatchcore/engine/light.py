@@ -56,9 +56,9 @@ class LightWatcher:
         if not sees:
             self._blind_s += span.duration_s
             is_extreme = not BLACK < np.median(brightness) < WHITE
-            # On the way into black or white, a picture or two can be anything.
-            self._is_fault |= self._blind_s > ADAPTING_S or not (is_extreme or self._blind_s > span.duration_s)
-            self._is_fault |= not is_extreme and self._blind_s > MOMENT_S
+            is_first = self._blind_s == span.duration_s
+            # Between black and white, a picture or two can be anything.
+            self._is_fault |= self._blind_s > ADAPTING_S if is_extreme else is_first or self._blind_s > MOMENT_S
             return Condition.FAULT if self._is_fault else Condition.ADAPTING
 
         light = np.log(brightness.ravel() + np.float32(8))
