@@ -95,10 +95,9 @@ def room_rows(scene, model, scratch):
         cost = command("score", model, scene / name, "-o", scratch / "out", "--no-report", *options)
         return cost, json.loads((scratch / "out/events.json").read_text())["events"]
 
-    about = vpc.load(model).info()
-    stated = 86_400 * about["held_out_alarms"] / about["held_out_s"], 24 * about["false_alarms_per_hour_at_most"]
+    most = 24 * vpc.load(model).info()["false_alarms_per_hour_at_most"]
     yield "Measure", "Result"
-    yield "False alarms a day, as `fit` states them", "about {:.1f}, and fewer than {:.0f}".format(*stated)
+    yield "False alarms a day, as `fit` states them", f"fewer than {np.ceil(most):.0f}"
 
     hour, events = scored("test")
     with (scene / "labels.csv").open() as file:

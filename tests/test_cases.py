@@ -35,7 +35,8 @@ def test_ped2(ped2, shared):
 
 
 def test_a_recorders_files(ped2, shared):
-    (event,) = ped2.score(shared / "cases/recorder", timezone="UTC").events
+    event, cyclist = ped2.score(shared / "cases/recorder", timezone="UTC").events
+    assert cyclist.start.startswith("2027-01-02T01:37:08")  # he follows the cart
     for time, expected in ((event.start, "2027-01-02T01:37:05Z"), (event.end, "2027-01-02T01:37:10Z")):
         assert abs(datetime.fromisoformat(time) - datetime.fromisoformat(expected)).total_seconds() < 0.7
 

@@ -257,7 +257,6 @@ class Model:
             "memories": {name: list(bank.vectors.shape) for name, bank in state.banks.items()},
             "sources": [asdict(source) for source in state.sources],
             "held_out_s": calibration.held_out_s,
-            "held_out_alarms": calibration.alarms,
             "false_alarms_per_hour_at_most": calibration.false_alarms_per_hour,
             "least_normal": [
                 {"video": state.source(moment.source).video, **asdict(moment)}

@@ -165,12 +165,11 @@ def describe_footage(about: dict[str, Any]) -> list[str]:
 
 
 def _false_alarms(about: dict[str, Any]) -> str:
-    seconds, alarms, most = about["held_out_s"], about["held_out_alarms"], about["false_alarms_per_hour_at_most"]
+    seconds, most = about["held_out_s"], about["false_alarms_per_hour_at_most"]
     rests = f"The threshold rests on {duration(seconds)}, held out in turn."
     if seconds < 20 * 3600:
         return f"{rests} That much can only show that false alarms are fewer than {math.ceil(most):,} an hour."
-    expected = f"about {alarms * 86_400 / seconds:.1f} a day, and " if alarms >= 3 else ""
-    return f"{rests} False alarms on days like these: {expected}fewer than {math.ceil(24 * most):,} a day."
+    return f"{rests} On days like these, expect fewer than {math.ceil(24 * most):,} false alarms a day."
 
 
 def _plain(value: object) -> str:

@@ -41,6 +41,7 @@ class Track:
     home: np.ndarray = field(default_factory=lambda: NO_BOXES)  # its patches, when they last stood still
     odd_in: set[int] = field(default_factory=set)  # the columns of the signals that have found it odd
     is_fast: bool = False
+    alone_s: float = -math.inf  # when it last was above the threshold in a group of its own
     opened_s: float | None = None  # the start of its event, while it has one
     is_announced: bool = False  # that event
     is_absorbed: bool = False  # by a crowd, or by another part of the same thing
@@ -159,7 +160,7 @@ class Tracker:
     def _match(
         self, hot: _Hot, groups: list[np.ndarray], standing: Collection[Track], time_s: float
     ) -> dict[Track, np.ndarray]:
-        """Each track takes a group within its reach. Only things that have events, and came apart, share one."""
+        """Each track takes a group within its reach. Only things that were apart before share one."""
         takers: list[list[Track]] = [[] for _ in groups]
         moving = [track for track in self._tracks if track not in standing]
         for track in sorted(
@@ -172,15 +173,16 @@ class Tracker:
             others = [other for n in near for other in takers[n]]
             if free := [n for n in near if not takers[n]]:
                 takers[self._likeliest(track.expected(time_s), hot, groups, free)].append(track)
-            elif near and (track.opened_s is not None or track.odd_in):
-                if track.is_announced or not track.born_beside.intersection(others):
-                    takers[self._likeliest(track.expected(time_s), hot, groups, near)].append(track)
-                else:
-                    track.is_absorbed = True
-                    self._tracks.remove(track)
+            elif near and (track.is_announced or _came_apart(track, others, time_s)):
+                takers[self._likeliest(track.expected(time_s), hot, groups, near)].append(track)
+            elif near and track.opened_s is not None:
+                track.is_absorbed = True
+                self._tracks.remove(track)
         claims: dict[Track, np.ndarray] = {}
         for group, tracks in zip(groups, takers, strict=True):
             tracks = tracks or [self.new_track(around(hot.boxes[group]), time_s)]
+            if len(tracks) == 1 and hot.levels[group].max() >= self._threshold:
+                tracks[0].alone_s = time_s
             apart = [centres(hot.boxes[group]) - centres(track.expected(time_s)) for track in tracks]
             # Speed belongs to the one that was fast before they met, whichever is nearer.
             is_new = [~np.isin(hot.columns[group], list(track.odd_in)) for track in tracks]
@@ -216,6 +218,12 @@ class Tracker:
             track.left = NO_BOXES if track.opened_s is not None else _settled_at(track.box, clip)
             track.left_s = clip.span.start_s
         return Part(by_signal, levels, is_lit)
+
+
+def _came_apart(track: Track, others: list[Track], time_s: float) -> bool:
+    """Whether it was an odd thing in its own right just before it met the others."""
+    lately_s = PAUSE_S if track.opened_s is None else UNSEEN_S
+    return time_s - track.alone_s <= lately_s and not track.born_beside.intersection(others)
 
 
 def _is_there(thing: np.ndarray, clip: MeasuredClip) -> bool:

@@ -42,13 +42,12 @@ def calibrate_tail(state: State, peaks: Sequence[Peak]) -> Calibration:
 
 
 def _factors(state: State, levels: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """By which each signal's threshold has to rise: for its own peaks, and then for those of all together."""
+    """By which each signal's threshold has to rise."""
     fusion, factors = Fusion(state.signals, state.scoring), np.ones(len(state.signals))
-    # The terms of a sum have their weights, and one threshold.
-    if state.scoring.fusion == "squares":
-        for column in np.flatnonzero(~fusion.faults):
-            factors[column] = max(1, MARGIN * _reach(levels[..., column].max(axis=1), seconds))
-    factors[~fusion.faults] *= max(1, MARGIN * _reach(fusion.oddness(levels / factors).max(axis=1), seconds))
+    for column in np.flatnonzero(~fusion.faults):
+        # The terms of a sum have their weights, and one threshold.
+        values = levels[..., column] if state.scoring.fusion == "squares" else fusion.oddness(levels)
+        factors[column] = max(1, MARGIN * _reach(values.max(axis=1), seconds))
     return factors
 
 

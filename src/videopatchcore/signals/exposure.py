@@ -12,6 +12,7 @@ PASSING = 0.1
 SLACK = 0.04  # this and the next are in natural logarithms
 GAINS = (-0.9, 2.3)  # beyond these, a picture holds too little to bring back
 GAMMAS = (0.4, 2.5)
+BURNT_OUT = np.log(240)  # darkening cannot bring back what most of a picture has lost at this brightness
 
 _GREYS = np.log(np.arange(256, dtype=np.float32) + 1)
 
@@ -29,7 +30,7 @@ def tone_curve(picture: np.ndarray, usual: np.ndarray, ignored: np.ndarray) -> n
     """
     cells, (darkest, brightest) = _brightness(picture)[~ignored], usual[:, ~ignored]
     wanted = cells.clip(darkest - SLACK, brightest + SLACK) - cells
-    if np.count_nonzero(wanted) <= max(1, len(wanted) / 4):
+    if np.count_nonzero(wanted) <= max(1, len(wanted) / 4) or np.median(cells) > BURNT_OUT:
         return None
     halves = np.array_split(np.argsort(darkest + brightest), 2)
     (dark, dark_gain), (bright, bright_gain) = ((np.median(cells[h]), np.median(wanted[h])) for h in halves)
