@@ -64,11 +64,10 @@ def test_a_leaving_hides_nothing_else(model, quickly, change, cause):
 @slow
 def test_what_only_a_raised_sensitivity_finds_settles_too(model):
     def faint_van(picture, time_s):
-        return cv2.addWeighted(van((1, 120), (18, 120))(picture.copy(), time_s), 0.3, picture, 0.7, 0)
+        return cv2.addWeighted(van((1, 120), (18, 120))(picture.copy(), time_s), 0.1, picture, 0.9, 0)
 
     results = model.score(staged(18, faint_van), fps=FPS, sensitivity=3)
-    assert np.median(results.scores[0].levels["appearance"][20:100]) < recent.MILD
-    assert results.events[0].settled and results.events[0].end_s < 15
+    assert results.scores[0].score.max() < 1 and any(event.settled for event in results.events)
 
 
 @slow

@@ -166,10 +166,7 @@ class Tracker:
         for track in sorted(
             moving, key=lambda track: (not track.is_announced, track.opened_s is None, -track.seen_s)
         ):
-            reach = REACH + (FAST_REACH_PER_S if track.is_fast else REACH_PER_S) * min(
-                time_s - track.seen_s, 2 * PAUSE_S
-            )
-            near = [n for n, g in enumerate(groups) if gaps(hot.boxes[g], track.expected(time_s)).min() <= reach]
+            near = [number for number, group in enumerate(groups) if self._reaches(track, hot, group, time_s)]
             others = [other for n in near for other in takers[n]]
             if free := [n for n in near if not takers[n]]:
                 takers[self._likeliest(track.expected(time_s), hot, groups, free)].append(track)
@@ -190,6 +187,12 @@ class Tracker:
             claims |= {track: group[nearest == number] for number, track in enumerate(tracks)}
         return {track: rows for track, rows in claims.items() if len(rows)}
 
+    def _reaches(self, track: Track, hot: _Hot, group: np.ndarray, time_s: float) -> bool:
+        # Something faint, far from where a fast thing was lost, is something else.
+        is_fast = track.is_fast and hot.levels[group].max() >= RELEASE * self._threshold
+        reach = REACH + (FAST_REACH_PER_S if is_fast else REACH_PER_S) * min(time_s - track.seen_s, 2 * PAUSE_S)
+        return bool(gaps(hot.boxes[group], track.expected(time_s)).min() <= reach)
+
     def _likeliest(self, box: np.ndarray, hot: _Hot, groups: list[np.ndarray], choices: list[int]) -> int:
         """The nearest of those that could keep an event going, or else the oddest."""
 
@@ -209,9 +212,9 @@ class Tracker:
         by_signal = {name: hot.rows[each] for name, each in zip(clip.measures, own, strict=True)}
         look = clip.scorer.state.look.name
         boxes = clip.measures[look].patches.boxes[by_signal[look]]
-        if _is_there(boxes, clip):
-            track.home = boxes[same_place(boxes, clip.standing.still).any(axis=1)]
         levels = np.array([hot.levels[each].max(initial=0) for each in own])
+        if levels[list(clip.measures).index(look)] >= RELEASE * self._threshold and _is_there(boxes, clip):
+            track.home = boxes[same_place(boxes, clip.standing.still).any(axis=1)]
         track.is_fast |= bool((hot.levels[rows[~hot.can_stand[rows]]] >= RELEASE * self._threshold).any())
         track.odd_in.update(np.flatnonzero(levels >= RELEASE * self._threshold).tolist())
         if track is not self._crowd and not _is_gone(track.left, clip):
