@@ -56,13 +56,20 @@ def test_its_models_open_whole_and_find_the_same(release, paper, incidents, pres
     vpc.load(path).save(tmp_path / "rewritten.vpc")
     for model in (path, tmp_path / "rewritten.vpc"):
         ours = json.loads(run("info", model, "--json").stdout)
+        assert [source.pop("event") for source in ours["sources"]] == [None, None]
         assert {name: ours[name] for name in about if name != "digest"} == {
             n: v for n, v in about.items() if n != "digest"
         }
         run("score", model, video, "-o", tmp_path / "out", *boxes)
-        assert [{name: event[name] for name in events[0]} for event in events_in(tmp_path / "out")] == events
+        # An event can now outlast a lull, and hold two of the release's.
+        assert events_in(tmp_path / "out")[0]["first_frame"] == events[0]["first_frame"]
+        for event in events:
+            assert any(e["start_s"] <= event["peak_s"] <= e["end_s"] for e in events_in(tmp_path / "out"))
         table = np.loadtxt(tmp_path / "out/scores.csv", delimiter=",", skiprows=1, usecols=range(1, 8))
-        np.testing.assert_allclose(table, scores, atol=2e-3)
+        # From 10 s on, the recent memory can excuse what stands still.
+        early = scores[:, 1] < 8
+        np.testing.assert_allclose(table[early], scores[early], atol=2e-3)
+        assert (table <= scores + 2e-3).all()
 
     run("forget", path, 2)
     run("score", path, video, "-o", tmp_path / "out", *boxes)
