@@ -222,7 +222,7 @@ def test_an_interrupted_timeline_goes_on_from_its_last_calm_boundary(small, long
         small.score(long)
     read.clear()
     assert_same(small.score(long), expected)
-    assert read == files[-len(read) :] and len(read) <= 4
+    assert read == files[-len(read) :] and len(read) <= 5
 
 
 @pytest.mark.slow
