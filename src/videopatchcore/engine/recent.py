@@ -110,7 +110,7 @@ class RecentMemory:
     ) -> list[Looks]:
         """Returns the looks that have just come to count."""
         self.seen_s += seconds
-        just_now = []
+        just_now: list[Looks] = []
         for signal in (signal for signal in state.signals if signal.settles):
             name, parts = signal.name, []
             measure, is_waiting = measures[name], np.zeros(len(measures[name].unusual), bool)
