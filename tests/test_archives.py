@@ -151,14 +151,17 @@ def test_an_incident_outside_the_sample_still_heads_the_list(archive, tmp_path, 
     assert worst["video"] == str(odd) and scene.VAN_S[0] < worst["time_s"] < scene.VAN_S[1] and worst["score"] > 1
 
 
-def test_a_rare_activity_in_the_normal_footage_raises_no_event(archive, tmp_path, monkeypatch):
-    sample_only_the_first(2, monkeypatch)
+def test_a_rare_activity_in_the_normal_footage_raises_no_event(tmp_path):
     videos = [
         encode(tmp_path / f"{seed}.mp4", scene.render(24, seed=seed, incidents=seed > 1, fps=10), fps=10)
         for seed in range(4)
     ]
-    assert [event.cause for event in vpc.fit(videos[:2]).score(videos[3]).events] == ["appearance", "motion"]
-    assert vpc.fit(videos[:3], memory_rows=1000).score(videos[3]).events == []
+    without, wider = vpc.fit(videos[:2]), vpc.fit(videos[:3], memory_rows=1000)
+    flagged, known = without.score(videos[3]), wider.score(videos[3])
+    assert [event.cause for event in flagged.events] == ["appearance", "motion"] and known.events == []
+    # The memories know it, and it is not just a higher threshold that lets it pass.
+    for name in ("appearance", "motion"):
+        assert known.scores[0].distances[name].max() < 0.85 * flagged.scores[0].distances[name].max()
 
 
 def test_a_fit_that_cannot_be_saved_is_not_repeated(archive, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import videopatchcore as vpc
 from videopatchcore.model import lessons
 
 from .conftest import QUICK, encode, events_in, run
-from .staging import FPS, black, during, runner, staged, van
+from .staging import FPS, black, during, runner, staged, through_blinds, van
 
 slow = pytest.mark.slow
 
@@ -62,6 +62,14 @@ def test_a_taught_speed_holds_only_for_what_looks_the_same(model):
     assert events(runner(1)) == []
     (other,) = events(boxed)
     assert other.heat["motion"].levels.max() > 1
+
+
+@slow
+def test_an_event_under_hard_shadows_is_not_taken_for_another_camera(model):
+    results = model.score(staged(3, during(0, 3, through_blinds)), fps=FPS)
+    limit = model.state.calibration.scales["camera"]
+    assert limit.gain * (results.scores[0].distances["camera"].min() - limit.centre) > 1
+    assert model.learn_event(results.events[0]).source.event == results.events[0].id
 
 
 @slow

@@ -8,10 +8,13 @@ import pytest
 
 import videopatchcore as vpc
 from videopatchcore.engine import recent
+from videopatchcore.engine.light import Condition, LightWatcher
 from videopatchcore.live.cooldown import CoolDown
+from videopatchcore.video.mask import Mask
 
 from .conftest import decode, encode, events_in, run
 from .staging import FPS, black, during, noisy, runner, staged, through_blinds, toned, van, white
+from .test_scoring import spans
 
 slow = pytest.mark.slow
 
@@ -45,7 +48,11 @@ def test_a_parked_van_settles_after_a_minute_and_hides_nothing(demo, tmp_path):
 
 
 @slow
-@pytest.mark.parametrize("leaving", [[], [(32, -60)], [(29.5, 540)]], ids=["vanishes", "backs out", "speeds off"])
+@pytest.mark.parametrize(
+    "leaving",
+    [[], [(32, -60)], [(29.5, 540)], [(26.5, 125), (29.5, 540)]],
+    ids=["vanishes", "backs out", "speeds off", "creeps and speeds off"],
+)
 def test_its_leaving_is_no_event(model, quickly, leaving):
     digest = model.digest
     assert told(events_of(model, 36, van((1, 120), (26, 120), *leaving))) == [("appearance", True)]
@@ -222,3 +229,15 @@ def test_an_event_beside_another_is_delivered_at_once_but_not_without_end():
 
     assert [admitted("start", id, now) for now, id in enumerate("abcde")] == [["a"], ["b"], ["c"], ["d"], []]
     assert (admitted("end", "e", 6), admitted("end", "b", 7)) == ([], ["b"])
+
+
+def test_an_ignored_region_has_no_say_in_the_light():
+    mask = Mask.of([(0, 0, 72, 64)], (96, 64))
+
+    def condition_after(left, right):
+        watcher, grey = LightWatcher(), np.full((64, 96), 100, np.uint8)
+        lit = np.hstack([grey[:, :72] + left, grey[:, 72:] + right])
+        clips = zip(spans(2, 1, 4), (grey, lit), strict=True)
+        return [watcher.add(span, picture, mask, sees=True) for span, picture in clips][-1]
+
+    assert (condition_after(80, 0), condition_after(0, 80)) == (Condition.CLEAR, Condition.NEW_LIGHT)

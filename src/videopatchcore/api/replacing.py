@@ -23,9 +23,8 @@ def check_lessons(
     reasons = {}
     for source in lessons:
         if source.event:
-            theirs = earlier.events[source.id].facts.feature_kind
-            if differing := [name for name, value in settings.feature_kind().items() if theirs.get(name) != value]:
-                reasons[source.id] = f"its evidence is for another {differing[0]}"
+            if setting := earlier.events[source.id].facts.differing(settings.feature_kind()):
+                reasons[source.id] = f"its evidence is for another {setting}"
             continue
         try:
             videos = [footage_of(source)]

@@ -17,7 +17,7 @@ def around(boxes: np.ndarray) -> np.ndarray:
 
 def gaps(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
     """How far each is from `box`. It is negative where they overlap."""
-    return np.maximum(boxes[..., :2] - box[2:], box[:2] - boxes[..., 2:]).max(axis=-1)
+    return np.maximum(boxes[..., :2] - box[..., 2:], box[..., :2] - boxes[..., 2:]).max(axis=-1)
 
 
 def holding(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ class Collector:
         self._marks: dict[str, list[Marks]] = defaultdict(list)
         self._last_seen: dict[str, object] = {}
 
-    def add(self, scorer: Scorer, measures: dict[str, Measure]) -> None:
+    def add(self, scorer: Scorer, measures: dict[str, Measure], thumbnail: np.ndarray) -> None:
         """`measures` are of a clip in which the camera could see, and excuse all but this event's patches."""
         state = scorer.state
         for signal in state.signals:
@@ -40,7 +40,9 @@ class Collector:
                 flagged[measure.distances.argmax()] |= measure.distance != measure.usual
             if len(rows := np.flatnonzero(flagged)):
                 boxes, looks = measure.patches.boxes[rows], np.zeros((len(rows), 0))
-                if not (signal.is_look or signal.is_fault):
+                if signal.is_fault:
+                    looks = thumbnail.reshape(1, -1)
+                elif not signal.is_look:
                     looks = looks_at(measures[state.look.name].seen, boxes)
                 marks.append(Marks(measure.seen.portable(rows).astype(np.float32), boxes, looks.astype(np.float32)))
             if sum(len(each.boxes) for each in marks) > 4 * MOST_MARKS:
@@ -55,6 +57,8 @@ class Collector:
     def _thinned(self, scorer: Scorer, name: str) -> Marks:
         columns = zip(*(vars(marks).values() for marks in self._marks[name]), strict=True)
         vectors, boxes, looks = map(np.concatenate, columns)
+        if len(vectors) == 1:
+            return Marks(vectors, boxes, looks)
         scales = scorer.state.calibration.scales
         points = scorer.taught.vectors_of(name, vectors) / (scales[name].usual or 1)
         if looks.size:

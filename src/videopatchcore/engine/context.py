@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ..signals.landmarks import are_in_place
 from ..video.clips import Span
 from .heat import level_maps
 from .light import Condition, LightWatcher
@@ -21,6 +20,7 @@ class MeasuredClip:
     scorer: Scorer
     measures: dict[str, Measure]
     levels: np.ndarray  # by signal, before smoothing
+    thumbnail: np.ndarray
     condition: Condition
     standing: Standing
     recent: RecentMemory  # as it was before this clip
@@ -40,13 +40,12 @@ class Context:
         state, before = scorer.state, replace(self._recent)
         measures, sees = scorer.taught.excuse(seen.results), True
         for signal in state.signals:
-            if signal.is_fault and state.level(signal, np.array(measures[signal.name].distance)) >= 1:
-                known = state.basis.arrays.get("landmarks")
-                if known is not None and are_in_place(known, seen.thumbnail):
-                    measures[signal.name] = measures[signal.name].excused(slice(None))
-                else:
+            if signal.is_fault and state.level(signal, np.array((view := measures[signal.name]).distance)) >= 1:
+                if state.is_blind(signal, view.distance, seen.thumbnail):
                     sees = False
-        condition = self.light.add(seen.span, seen.thumbnail, sees=sees)
+                else:
+                    measures[signal.name] = view.excused(slice(None))
+        condition = self.light.add(seen.span, seen.thumbnail, state.basis.mask, sees=sees)
         measures, standing = self._recent.excuse(scorer, seen.span, measures, condition, self._threshold)
         look = measures[state.look.name]
         if look.distance < look.farthest:
@@ -55,5 +54,5 @@ class Context:
                 if not signal.is_fault and (whole := measures[signal.name]).patches.are_placeless:
                     lowered = seen.results[signal.name].distances * (look.distance / look.farthest) ** 2
                     measures = measures | {signal.name: whole.excused(slice(None), lowered)}
-        levels = np.array([state.level(s, np.array(measures[s.name].distance)) for s in state.signals])
-        return MeasuredClip(seen.span, scorer, measures, levels, condition, standing, before)
+        levels = state.levels(measure.distance for measure in measures.values())
+        return MeasuredClip(seen.span, scorer, measures, levels, seen.thumbnail, condition, standing, before)

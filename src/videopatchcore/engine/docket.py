@@ -18,8 +18,8 @@ from .measure import Measure
 from .smoothing import Window
 from .tracks import NEAR, Track, TrackedClip, Tracker
 
-# An event that starts this soon after another, or this near to one that moves, waits that long. Both may turn out
-# to be one thing, or one crowd.
+# An event that starts this soon after another, or near to one that moves, waits that long: both may turn out to be
+# one thing, or one crowd. So does one at a settled thing, which may be about to leave.
 HOLD_S = 2.0
 
 News = EventStart | FaultStart | Event
@@ -140,7 +140,8 @@ class Docket:
             starts_s = [other.opened_s or 0 for other in self._open]
             incident = Incident(candidate, self._threshold, twins=starts_s.count(start_s))
             held_until_s = max((other_s + HOLD_S for other_s in starts_s), default=start_s)
-            if any(not len(other.home) and gaps(other.box, track.box) < NEAR for other in self._open):
+            is_beside = any(not len(other.home) and gaps(other.box, track.box) < NEAR for other in self._open)
+            if is_beside or len(track.left):
                 held_until_s = start_s + HOLD_S
             self._open[track], track.opened_s = _Entry(hysteresis, incident, held_until_s), start_s
             return

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..signals.patches import WHOLE_FRAME
 from ..video.frame import Size
+from .boxes import around, gaps
 from .event import Box, Heat, Nearest
 from .measure import Measure
 from .scorer import Scorer
@@ -58,9 +59,8 @@ def _hottest(heat: Heat, is_crowd: bool) -> np.ndarray:
     if is_crowd:
         inside |= heat.levels >= NEARLY_AS_HIGH * min(1, heat.levels.max())
     hot = heat.levels >= NEARLY_AS_HIGH * heat.levels.max()
-    low, high = heat.boxes[:, :2], heat.boxes[:, 2:]
     while True:
-        touching = ((low[:, None] <= high[inside]) & (high[:, None] >= low[inside])).all(axis=2).any(axis=1)
+        touching = (gaps(heat.boxes[:, None], heat.boxes[inside]) <= 0).any(axis=1)
         if not (hot & touching & ~inside).any():
-            return np.concatenate([low[inside].min(axis=0), high[inside].max(axis=0)])
+            return around(heat.boxes[inside])
         inside |= hot & touching

@@ -50,7 +50,7 @@ class Candidate:
         cls, clip: MeasuredClip, measures: dict[str, Measure], smoothed: np.ndarray, fusion: Fusion, is_lit: bool
     ) -> "Candidate":
         state, names = clip.scorer.state, list(measures)
-        levels = np.array([state.level(s, np.array(measures[s.name].distance)) for s in state.signals])
+        levels = state.levels(measure.distance for measure in measures.values())
         own_score = float(fusion.scores(levels))
         if clip.condition is Condition.FAULT and (fusion.fault(smoothed) >= 1).any():
             column = np.where(fusion.faults, smoothed.max(axis=0), -np.inf).argmax()
@@ -94,7 +94,8 @@ class Incident:
 
     def add(self, candidate: Candidate) -> None:
         clip = candidate.clip
-        if clip.scorer.state.settings.feature_kind() != self._latest.scorer.state.settings.feature_kind():
+        new, old = clip.scorer.state.settings, self._latest.scorer.state.settings
+        if new is not old and new.feature_kind() != old.feature_kind():
             self._collector = Collector(HOT * self._threshold)
         self._latest = clip
         # Whoever switches on a lamp is still the cause.
@@ -106,7 +107,7 @@ class Incident:
         if candidate.own_score >= RELEASE * self._threshold:
             self._track.append([clip.span.start_s, clip.span.end_s, *candidate.box])
         if clip.condition.sees:
-            self._collector.add(clip.scorer, candidate.measures)
+            self._collector.add(clip.scorer, candidate.measures, clip.thumbnail)
         self._was_blind |= not clip.condition.sees
         if self._track and (gaps(clip.standing.just_now, np.array(self._track[-1][2:])) <= 0).any():
             self._settled_s = clip.span.start_s

@@ -7,8 +7,9 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from ..signals.landmarks import TILES
+from ..signals.landmarks import SIZE, TILES
 from ..video.clips import Span
+from ..video.mask import Mask
 
 # The light has changed if most of the picture has by this much, in natural logarithms, and abruptly if it took no
 # longer than the second figure. It then counts as new for the third.
@@ -51,8 +52,8 @@ class LightWatcher:
     def is_long_blind(self) -> bool:
         return self._blind_s >= MOMENT_S
 
-    def add(self, span: Span, thumbnail: np.ndarray, *, sees: bool) -> Condition:
-        brightness = cv2.resize(thumbnail, TILES, interpolation=cv2.INTER_AREA)
+    def add(self, span: Span, thumbnail: np.ndarray, mask: Mask, *, sees: bool) -> Condition:
+        brightness = _brightness(thumbnail, mask)
         if not sees:
             self._blind_s += span.duration_s
             is_extreme = not BLACK < np.median(brightness) < WHITE
@@ -61,7 +62,9 @@ class LightWatcher:
             self._is_fault |= self._blind_s > ADAPTING_S if is_extreme else is_first or self._blind_s > MOMENT_S
             return Condition.FAULT if self._is_fault else Condition.ADAPTING
 
-        light = np.log(brightness.ravel() + np.float32(8))
+        light = np.log(brightness + np.float32(8))
+        if self._before and len(self._before[0][1]) != len(light):
+            self._before.clear()  # another model, which ignores other regions
         steps = light - self._before[0][1] if self._before else np.zeros(1)
         brighter, darker = np.mean(steps > CHANGED), np.mean(steps < -CHANGED)
         changed = brighter + darker > 0.5
@@ -79,3 +82,10 @@ class LightWatcher:
         if span.start_s - self._lit_s < NEW_FOR_S:
             return Condition.NEW_LIGHT
         return Condition.UPSET if span.start_s - self._changed_s < NEW_FOR_S else Condition.CLEAR
+
+
+def _brightness(thumbnail: np.ndarray, mask: Mask) -> np.ndarray:
+    """Of each tile's pixels that are not ignored, for the tiles that have any."""
+    seen = (~mask.at(SIZE)).astype(np.float32)
+    sums, shares = (cv2.resize(each, TILES, interpolation=cv2.INTER_AREA) for each in (thumbnail * seen, seen))
+    return sums[shares > 0] / shares[shares > 0] if shares.any() else thumbnail.ravel()

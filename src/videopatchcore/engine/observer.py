@@ -11,7 +11,6 @@ import numpy as np
 
 from ..backends.pool import Pool
 from ..signals.extractor import Reader, Sight
-from ..signals.landmarks import thumbnail
 from ..signals.patches import Seen
 from ..signals.signal import Signal
 from ..video.clips import Clip, Span
@@ -28,7 +27,7 @@ class Observation(Generic[T]):
     span: Span
     results: dict[str, T]  # by signal
     fresh: frozenset[str]  # the others' results are those of an earlier clip, since when nothing has changed
-    thumbnail: np.ndarray  # in grey, as the camera gave it
+    thumbnail: np.ndarray
 
 
 class Observer(Generic[T]):
@@ -86,4 +85,4 @@ class Observer(Generic[T]):
         for signal in self._signals:
             if seen := signal.see_still(sight) if sight.still else signal.see(sight):
                 results[signal.name] = self._use(signal, seen, span)
-        return results, None if sight.still else thumbnail(sight.clip.key.gray(sight.size))
+        return results, None if sight.still else sight.thumbnail

@@ -152,9 +152,8 @@ def _haze(scorer: Scorer, look: Measure) -> float:
 def _levels(state: State, signal: Signal, measures: dict[str, Measure], rows: np.ndarray) -> np.ndarray:
     """Infinite for the patches that are odd, and not just a little new."""
     levels = state.level(signal, measures[signal.name].distances[rows])
-    highest = {
-        s.name: float(state.level(s, np.array(measures[s.name].distance))) for s in state.signals if not s.is_fault
-    }
+    own = state.level(signal, np.array(measures[signal.name].distance))
+    highest = state.levels(0 if s.is_fault else measures[s.name].distance for s in state.signals)
     # Several signals can raise an event together, where none would alone.
-    leads = (levels >= max(MILD, highest[signal.name]) / 2) & (sum(highest.values()) >= 2 * RELEASE)
+    leads = (levels >= max(MILD, own) / 2) & (highest.sum() >= 2 * RELEASE)
     return np.where((levels >= MILD) | leads, np.inf, levels)

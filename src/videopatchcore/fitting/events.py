@@ -12,6 +12,7 @@ from ..errors import UsageError
 from ..model.evidence import EventFacts, Evidence
 from ..model.lessons import Lesson
 from ..model.state import Source
+from ..signals.landmarks import SIZE
 
 
 def lesson_of(evidence: Evidence, scorer: Scorer) -> Lesson:
@@ -59,11 +60,11 @@ def _refusal(evidence: Evidence, scorer: Scorer) -> str | None:
     state, facts = scorer.state, evidence.facts
     if facts.was_blind:
         return "the camera was blank, covered or moved in it, and no lesson makes that normal"
-    if differing := [k for k, value in state.settings.feature_kind().items() if facts.feature_kind.get(k) != value]:
-        return f"it was found by a model with another {differing[0]}. Score its footage again with this one"
+    if setting := facts.differing(state.settings.feature_kind()):
+        return f"it was found by a model with another {setting}. Score its footage again with this one"
     for signal in state.signals:
         if signal.is_fault and (view := evidence.marks.get(signal.name)):
             distance = scorer.indexes[signal.name].farthest(view.vectors.astype(np.float32))
-            if state.level(signal, np.array(distance)) >= 1:
+            if state.is_blind(signal, distance, view.looks.astype(np.float32).reshape(SIZE[::-1])):
                 return "it is from another camera than this model's, or the camera has been moved"
     return None

@@ -11,8 +11,9 @@ import numpy as np
 from ..backends.pool import Pool
 from ..errors import InputError, needing_memory
 from ..progress import progress_bar
-from ..signals.camera import SIZE, Camera
+from ..signals.camera import Camera
 from ..signals.extractor import Sight, View
+from ..signals.landmarks import SIZE
 from ..signals.sampling import sample_clips
 from ..video.clips import Clip, ClipShape
 from ..video.file import spool

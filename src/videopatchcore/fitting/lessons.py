@@ -61,7 +61,7 @@ class Teacher:
         with needing_memory(video.name):
             for clip in observer.over(clips):
                 if stretch[0] - PADDING_S < clip.span.end_s and clip.span.start_s < stretch[1] + PADDING_S:
-                    if self._is_blank(clip.results[Camera.name]):
+                    if self._is_blank(clip.results[Camera.name], clip.thumbnail):
                         has_blanks = True
                         continue
                     intake.add(
@@ -89,12 +89,12 @@ class Teacher:
         # Queries are what is kept: under mismatched pooling nothing else would match them.
         return seen.query[self._scorer.indexes[signal.name].distances(seen.query.vectors) > self._usual(signal)]
 
-    def _is_blank(self, views: Patches) -> bool:
+    def _is_blank(self, views: Patches, thumbnail: np.ndarray) -> bool:
         """Unless the normal footage is as blank, as an unlit place is at night."""
         state, index = self._scorer.state, self._scorer.indexes[Camera.name]
         camera = state.signals[state.names.index(Camera.name)]
-        return bool(
-            is_blank(views.vectors).any() and state.level(camera, np.array(index.farthest(views.vectors))) >= 1
+        return bool(is_blank(views.vectors).any()) and state.is_blind(
+            camera, index.farthest(views.vectors), thumbnail
         )
 
     def _usual(self, signal: Signal) -> float:

@@ -1,5 +1,6 @@
 """A long fit's threshold, from the highest peaks of all its footage."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ..engine.fusion import Fusion
 from ..model.state import Calibration, Moment, State
-from .threshold import FOLDS, LISTED_MOMENTS, leading
+from .threshold import FOLDS, LISTED_MOMENTS, leading, peaks_apart
 from .trial import Peak
 
 MARGIN = 1.1
@@ -60,10 +61,5 @@ def _reach(values: np.ndarray, seconds: np.ndarray) -> float:
 
 
 def _occasions(values: np.ndarray, seconds: np.ndarray, count: int) -> list[int]:
-    """The highest values' places, from the top, leaving out those that are near a higher one."""
-    times_s, apart_s = np.cumsum(seconds), min(OCCASION_S, OCCASION_SHARE * seconds.sum())
-    left, places = values.copy(), list[int]()
-    while len(places) < count and np.isfinite(left[place := int(left.argmax())]):
-        places.append(place)
-        left[np.abs(times_s - times_s[place]) <= apart_s] = -np.inf
-    return places
+    apart_s = min(OCCASION_S, OCCASION_SHARE * seconds.sum())
+    return list(itertools.islice(peaks_apart(values, np.cumsum(seconds), apart_s), count))

@@ -34,7 +34,7 @@ def calibrate(signals: Sequence[Signal], scoring: Scoring, runs: Sequence[Run]) 
                 m.score >= 1 for number in fold for m in _moments(parts[number], signals, scoring, theirs)
             )
     moments = [moment for run in runs for moment in _moments(run, signals, scoring, scales)]
-    return Calibration(scales, _seconds(runs), alarms, least_normal(moments))
+    return Calibration(scales, _seconds(runs), alarms, sorted(moments, key=lambda m: -m.score)[:LISTED_MOMENTS])
 
 
 def scales_of(
@@ -58,8 +58,12 @@ def scales_of(
     return {signal.name: signal.calibrate(held_out) for signal in signals}
 
 
-def least_normal(moments: Sequence[Moment]) -> list[Moment]:
-    return sorted(moments, key=lambda moment: -moment.score)[:LISTED_MOMENTS]
+def peaks_apart(values: np.ndarray, times_s: np.ndarray, apart_s: float) -> Iterator[int]:
+    """The highest values' places, from the top, leaving out those that are near a higher one."""
+    left = values.copy()
+    while np.isfinite(left[place := int(left.argmax())]):
+        yield place
+        left[np.abs(times_s - times_s[place]) <= apart_s] = -np.inf
 
 
 def leading(signals: Sequence[Signal], levels: np.ndarray) -> str:
@@ -76,8 +80,7 @@ def _moments(run: Run, signals: Sequence[Signal], scoring: Scoring, scales: dict
         return
     columns = [signal.level(run.distances[:, place], scales[signal.name]) for place, signal in enumerate(signals)]
     levels = smoothed(run.spans, np.column_stack(columns), scoring.smoothing)
-    left, times_s = Fusion(signals, scoring).oddness(levels), np.array([stamp.at_s for stamp in stamps])
-    while np.isfinite(left[peak := int(left.argmax())]):
+    scores = Fusion(signals, scoring).oddness(levels)
+    for peak in peaks_apart(scores, np.array([stamp.at_s for stamp in stamps]), MOMENTS_APART_S):
         source = run.first_id + stamps[peak].segment.number
-        yield Moment(source, stamps[peak].time_s, float(left[peak]), leading(signals, levels[peak]))
-        left[np.abs(times_s - times_s[peak]) < MOMENTS_APART_S] = -np.inf
+        yield Moment(source, stamps[peak].time_s, float(scores[peak]), leading(signals, levels[peak]))

@@ -1,5 +1,6 @@
 """All of a long fit's footage through a detector, as if the memories had not seen it."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..backends.cluster import run_all
+from ..backends.cluster import LOST, run_all
 from ..engine.detector import Detector
 from ..engine.fusion import Fusion
 from ..engine.recent import WARM_UP_S
@@ -18,6 +19,8 @@ from ..progress import Advance
 from ..video.timeline import Timeline, overlook
 from ..workspace import recall, store
 from .apart import Apart
+
+log = logging.getLogger("videopatchcore")
 
 # Of each stretch this long, only the highest frames are kept.
 STRETCH_S = 30.0
@@ -32,9 +35,8 @@ class Peak:
     source: int
     time_s: float
     seconds: float  # of the footage that it stands for
-    levels: (
-        np.ndarray
-    )  # a column for each signal. The rows are the frames in which each, and the score, is highest.
+    # A column for each signal. The rows are the frames in which the score, and then each signal, is highest.
+    levels: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class Trial:
         ) as made:
             for files in made:
                 list(files or [])
+        for batch in batches:
+            if not self._file(batch).exists():
+                name = batch.timeline.entries[-len(batch.numbers)].video.name
+                log.warning("The footage from %s on has no part in the threshold: %s.", name, LOST)
         return [peak for batch in batches if self._file(batch).exists() for peak in recall(self._file(batch))]
 
     def __call__(self, batch: _Batch, advance: Advance) -> Iterator[Path]:

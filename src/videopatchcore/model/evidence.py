@@ -24,6 +24,10 @@ class EventFacts(BaseModel):
     was_blind: bool  # for some of it, the camera could not see
     feature_kind: dict[str, Any]
 
+    def differing(self, feature_kind: dict[str, object]) -> str | None:
+        """The first setting that keeps this event's evidence from meaning the same under those."""
+        return next((name for name, value in feature_kind.items() if self.feature_kind.get(name) != value), None)
+
 
 @dataclass(frozen=True)
 class Marks:
@@ -31,7 +35,8 @@ class Marks:
 
     vectors: np.ndarray
     boxes: np.ndarray
-    looks: np.ndarray  # of what each belongs to. It has no columns for the signal that is the look itself.
+    # Of what each belongs to. The look's own signal has no columns here, and a fault has the thumbnail.
+    looks: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,11 @@ from ..signals.extractor import Basis, View
 from ..signals.presets import Preset, signal_kinds
 from ..signals.settings import Scoring
 from ..video.mask import Mask
-from .evidence import EventFacts, Evidence
+from .evidence import Arrays, EventFacts, Evidence
 from .format1 import as_format_2
 from .state import Calibration, Source, State
 
 FORMAT = 2
-
-Arrays = dict[str, np.ndarray]
 
 
 class UnknownSignal(Exception):

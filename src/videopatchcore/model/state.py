@@ -1,5 +1,6 @@
 """Everything that a model knows. It never changes: a lesson gives a new one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,6 +11,7 @@ from pydantic import Field
 from ..errors import InputError
 from ..memory.bank import Bank
 from ..signals.extractor import Basis
+from ..signals.landmarks import are_in_place
 from ..signals.presets import Preset
 from ..signals.settings import Scoring
 from ..signals.signal import Positive, Scale, Signal
@@ -95,6 +97,17 @@ class State:
 
     def level(self, signal: Signal, distances: np.ndarray) -> np.ndarray:
         return signal.level(distances, self.calibration.scales[signal.name])
+
+    def levels(self, distances: Iterable[float]) -> np.ndarray:
+        """From one distance for each signal."""
+        return np.array([self.level(s, np.array(each)) for s, each in zip(self.signals, distances, strict=True)])
+
+    def is_blind(self, fault: Signal, distance: float, thumbnail: np.ndarray) -> bool:
+        """Whether a picture this far from the fault's memory has lost the view, and is not just in shadow."""
+        if self.level(fault, np.array(distance)) < 1:
+            return False
+        known = self.basis.arrays.get("landmarks")
+        return known is None or not are_in_place(known, thumbnail)
 
 
 def footage_of(source: Source) -> Video:

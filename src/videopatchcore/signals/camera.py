@@ -6,11 +6,10 @@ from pydantic import Field
 
 from ..memory.bank import Capacity
 from .extractor import Sight
+from .landmarks import SIZE, TILES
 from .patches import Patches, Seen
 from .signal import HeldOut, Positive, Scale, Signal
 
-SIZE = (96, 64)
-GRID = (12, 8)
 BLANK = 0.15
 
 
@@ -29,12 +28,11 @@ class Camera(Signal):
 
     def see(self, sight: Sight) -> Seen:
         """Which way the edges run in each part of the picture. People change a few parts, and light none."""
-        small = cv2.resize(sight.clip.key.gray(sight.size), SIZE, interpolation=cv2.INTER_AREA)
-        picture = cv2.GaussianBlur(sight.mask.paint(small).astype(np.float32), (0, 0), 0.8)
+        picture = cv2.GaussianBlur(sight.thumbnail.astype(np.float32), (0, 0), 0.8)
         dy, dx = np.gradient(picture)
         moments = np.dstack([dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy])
         moments[cv2.dilate(sight.mask.at(SIZE).astype(np.uint8), np.ones((5, 5), np.uint8)) > 0] = 0
-        parts = cv2.resize(moments, GRID, interpolation=cv2.INTER_AREA)
+        parts = cv2.resize(moments, TILES, interpolation=cv2.INTER_AREA)
         directions = parts[..., :2] / (parts[..., 2:] + self.flat)
         # The last entry gives a featureless picture a direction of its own.
         vector = np.append(directions, np.float32(0.3))

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -12,6 +13,7 @@ from ..backends.encoder import Encoder
 from ..video.clips import Clip, ClipShape
 from ..video.frame import Frame, Size
 from ..video.mask import Mask
+from .landmarks import thumbnail
 from .patches import Seen
 
 # Options of one run that only some extractors take, by their names in the Python API.
@@ -57,6 +59,11 @@ class Sight:
     def gray(self, frame: Frame) -> np.ndarray:
         picture = frame.gray(self.size)
         return picture if self.curve is None else cv2.LUT(picture, self.curve)
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """In grey and in its own light, with the ignored regions painted over."""
+        return self.mask.paint(thumbnail(self.clip.key.gray(self.size)))
 
 
 class Reader:
