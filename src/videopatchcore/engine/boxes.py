@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 GRID = 100  # on which boxes are drawn to see which hang together
-NO_BOXES = np.zeros((0, 4), np.float32)
 
 
 def centres(boxes: np.ndarray) -> np.ndarray:

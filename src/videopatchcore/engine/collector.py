@@ -30,7 +30,7 @@ class Collector:
                 continue
             self._last_seen[signal.name] = measure.seen
             flagged = state.level(signal, measure.distances) >= self._least_level
-            if signal.is_fault:
+            if signal.is_view:
                 # One view tells whose event this is.
                 flagged[:] = not marks
             elif measure.patches.are_placeless:
@@ -40,7 +40,7 @@ class Collector:
                 flagged[measure.distances.argmax()] |= measure.distance != measure.usual
             if len(rows := np.flatnonzero(flagged)):
                 boxes, looks = measure.patches.boxes[rows], np.zeros((len(rows), 0))
-                if signal.is_fault:
+                if signal.is_view:
                     looks = thumbnail.reshape(1, -1)
                 elif not signal.is_look:
                     looks = looks_at(measures[state.look.name].seen, boxes)

@@ -41,7 +41,8 @@ class Context:
         measures, sees = scorer.taught.excuse(seen.results), True
         for signal in state.signals:
             if signal.is_fault and state.level(signal, np.array((view := measures[signal.name]).distance)) >= 1:
-                if state.is_blind(signal, view.distance, seen.thumbnail):
+                # The first fault explains the others: a covered camera's picture is frozen too.
+                if sees and state.is_blind(signal, view.distance, seen.thumbnail):
                     sees = False
                 else:
                     measures[signal.name] = view.excused(slice(None))

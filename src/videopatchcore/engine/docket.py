@@ -11,7 +11,7 @@ from .boxes import gaps
 from .context import MeasuredClip
 from .event import Event, EventStart, FaultStart
 from .fusion import Fusion
-from .hysteresis import RELEASE, Hysteresis
+from .hysteresis import RELEASE, UNSEEN_S, Hysteresis
 from .incident import Candidate, Incident
 from .light import Condition
 from .measure import Measure
@@ -131,7 +131,8 @@ class Docket:
             return
         hysteresis = entry.hysteresis if entry else Hysteresis(self._threshold)
         part = window.clip.parts.get(track)
-        hysteresis.add(clip.span, scores, forced, in_sight=part is not None and bool(part.levels.any()))
+        may_be_hidden = track.lingers and clip.span.start_s - track.seen_s < UNSEEN_S
+        hysteresis.add(clip.span, scores, forced, in_sight=may_be_hidden or bool(part and part.levels.any()))
         if not hysteresis.open or (entry and not clip.condition.sees and track is not window.clip.crowd):
             return
         candidate = Candidate.of(clip, measures, levels, self._fusion, any(part.is_lit for part in parts))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..model.evidence import Evidence
+from ..signals.signal import Contrast
 
 Box = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the upright frame
 
@@ -55,6 +56,7 @@ class Event:
     box: Box
     cause: str
     nearest: Nearest | None
+    contrast: Contrast | None = field(repr=False, compare=False)  # with the nearest
     times: Times = field(repr=False, compare=False)
     heat: dict[str, Heat] = field(repr=False, compare=False)
     # Where to look as it unfolds: rows of a start and an end on the timeline, and a box in fractions of the frame.

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..signals.patches import WHOLE_FRAME
+from ..signals.signal import Contrast
 from ..video.frame import Size
-from .boxes import around, gaps
+from .boxes import around, gaps, same_place
 from .event import Box, Heat, Nearest
 from .measure import Measure
 from .scorer import Scorer
@@ -20,29 +21,35 @@ class Explanation:
     box: Box
     heat: dict[str, Heat]
     nearest: Nearest | None
+    contrast: Contrast | None
 
 
 def explain(scorer: Scorer, measures: dict[str, Measure], cause: str, size: Size, *, is_crowd: bool) -> Explanation:
     """A cause that is no signal is everywhere."""
-    heat, nearest = {}, None
+    heat, oddest = {}, None
     for signal in scorer.state.signals:
         patches, known = measures[signal.name].patches, measures[signal.name].distances
         distances = np.where(known > 0, known, scorer.indexes[signal.name].distances(patches.vectors))
         heat[signal.name] = _by_region(patches.boxes, scorer.state.level(signal, distances))
         if signal.name == cause and len(distances):
-            nearest = _nearest(scorer, cause, patches.vectors[distances.argmax()])
-    box = _hottest(heat[cause], is_crowd) if cause in heat else WHOLE_FRAME[0]
+            oddest = patches.vectors[distances.argmax()]
+    box, parts = WHOLE_FRAME[0], measures[cause].seen.parts if cause in measures else None
+    if parts is not None:
+        look = heat[scorer.state.look.name]
+        own = same_place(look.boxes, parts).any(axis=1)
+        box = _hottest(Heat(look.boxes[own], look.levels[own]), is_crowd)
+    elif cause in heat:
+        box = _hottest(heat[cause], is_crowd)
     left, top, right, bottom = (box * np.tile(size, 2)).round().astype(int).tolist()
-    return Explanation((left, top, right, bottom), heat, nearest)
 
-
-def _nearest(scorer: Scorer, name: str, query: np.ndarray) -> Nearest | None:
-    index = scorer.indexes[name]
-    if (row := index.nearest(query)) is None:
-        return None
-    source = scorer.state.source(int(index.bank.sources[row]))
-    x1, y1, x2, y2 = (round(value, 4) for value in index.bank.boxes[row].tolist())
-    return Nearest(source.id, source.video, round(float(index.bank.times_s[row]), 3), (x1, y1, x2, y2))
+    nearest = contrast = None
+    if oddest is not None and (row := scorer.indexes[cause].nearest(oddest)) is not None:
+        bank = scorer.indexes[cause].bank
+        source = scorer.state.source(int(bank.sources[row]))
+        x1, y1, x2, y2 = (round(value, 4) for value in (bank.boxes[row] if parts is None else box).tolist())
+        nearest = Nearest(source.id, source.video, round(float(bank.times_s[row]), 3), (x1, y1, x2, y2))
+        contrast = scorer.state.signal(cause).contrast(oddest, bank.vectors[row])
+    return Explanation((left, top, right, bottom), heat, nearest, contrast)
 
 
 def _by_region(boxes: np.ndarray, levels: np.ndarray) -> Heat:

@@ -7,18 +7,19 @@ import numpy as np
 from ..signals.settings import Scoring
 from ..signals.signal import Signal
 
+POWERS = {"sum": 1, "squares": 2, "cubes": 3}
+
 
 class Fusion:
     """Arrays of levels have the signals along their last axis."""
 
     def __init__(self, signals: Sequence[Signal], scoring: Scoring) -> None:
         self.faults = np.array([signal.is_fault for signal in signals])
-        self._in_squares = scoring.fusion == "squares"
+        self._power = POWERS[scoring.fusion]
 
     def oddness(self, levels: np.ndarray) -> np.ndarray:
         """Of what the camera shows."""
-        levels = levels[..., ~self.faults]
-        return np.linalg.norm(levels, axis=-1) if self._in_squares else levels.sum(axis=-1)
+        return (levels[..., ~self.faults] ** self._power).sum(axis=-1) ** (1 / self._power)
 
     def fault(self, levels: np.ndarray) -> np.ndarray:
         """Of the camera itself. It counts from 1 on."""

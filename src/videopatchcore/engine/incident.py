@@ -12,7 +12,7 @@ from ..model.evidence import EventFacts, Evidence
 from ..signals.causes import LIGHT
 from ..signals.patches import WHOLE_FRAME
 from ..video.segment import Stamp
-from .boxes import gaps
+from .boxes import gaps, same_place
 from .collector import Collector
 from .context import MeasuredClip
 from .event import Event, Times
@@ -67,6 +67,10 @@ class Candidate:
     def box(self) -> np.ndarray:
         """Of its oddest patch."""
         measure = self.measures.get(self.cause)
+        if measure and measure.seen.parts is not None:
+            look = self.measures[self.clip.scorer.state.look.name]
+            own = same_place(look.patches.boxes, measure.seen.parts).any(axis=1)
+            return look.patches.boxes[own][look.distances[own].argmax()]
         return measure.patches.boxes[measure.distances.argmax()] if measure and measure.distance else WHOLE_FRAME[0]
 
     def beats(self, other: "Candidate") -> bool:
@@ -114,8 +118,10 @@ class Incident:
 
     def blame_the_camera(self) -> None:
         """It could not see, and no change of light explains that."""
-        if not self.peak.clip.condition.sees:
-            fault = next(signal for signal in self.peak.clip.scorer.state.signals if signal.is_fault)
+        if not (self.peak.clip.condition.sees or self.peak.is_fault):
+            state = self.peak.clip.scorer.state
+            pairs = zip(state.signals, self.peak.clip.levels, strict=True)
+            fault = next(signal for signal, level in pairs if signal.is_fault and level >= 1)
             self.peak = replace(self.peak, cause=fault.name, is_fault=True)
 
     def ended(self, episode: Episode, *, calmed: bool) -> Event:
@@ -160,6 +166,7 @@ class Incident:
             box=explanation.box,
             cause=self.peak.cause,
             nearest=explanation.nearest,
+            contrast=explanation.contrast,
             times=Times(start.at_s, peak.at_s, end.at_s),
             heat=explanation.heat,
             track=np.reshape(self._track, (-1, 6)),

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..model.state import State
-from ..signals.patches import Patches
+from ..signals.patches import NO_BOXES, Patches
 from ..signals.signal import Signal
 from ..video.clips import Span
-from .boxes import NO_BOXES
 from .hysteresis import RELEASE
 from .light import Condition
 from .looks import Looks, distances_in_place, showing
@@ -94,7 +93,8 @@ class RecentMemory:
                 glimpse = _Glimpse(self.seen_s, patches, _haze(scorer, measures[state.look.name]))
                 self.earlier = (*self.earlier[-2:], glimpse)
         least, lately = RELEASE * threshold, NO_BOXES
-        just_now = np.concatenate([NO_BOXES, *(looks.boxes[looks.levels >= least] for looks in settled)])
+        dropped = [measure.seen.settled for measure in measures.values()]
+        just_now = np.concatenate([*dropped, *(looks.boxes[looks.levels >= least] for looks in settled)])
         if own := self.looks.get(state.look.name):
             lately = own.boxes[(own.levels >= least) & own.counts & (own.unseen_s <= LATELY_S)]
         return excused, Standing(just_now, lately, still)

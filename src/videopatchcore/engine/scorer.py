@@ -6,7 +6,6 @@ import numpy as np
 
 from ..backends.backend import Backend
 from ..errors import VpcError
-from ..memory.index import Index
 from ..model.state import State
 from ..signals.extractor import Options
 from ..signals.patches import Seen
@@ -23,9 +22,7 @@ class Scorer:
         self.backend = backend
         self.options = options
         self.extractor = state.settings.open(state.basis, backend, options)
-        # Where the encoder runs on the CPU, a GPU would cost more to start than it saves.
-        on_host = not state.basis.encoder.can_use_gpu
-        self.indexes = {name: Index(bank, backend, on_host=on_host) for name, bank in state.banks.items()}
+        self.indexes = {s.name: s.index(state.banks[s.name], state.basis, backend) for s in state.signals}
         self.taught = Taught(state.events.values(), state, self.extractor, self.indexes[state.look.name])
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -50,7 +50,7 @@ class Taught:
         self._reach = ALIKE * usual
 
     def vectors_of(self, name: str, portable: np.ndarray) -> np.ndarray:
-        return self._extractor.adopt(portable) if name == self._look else portable.astype(np.float32)
+        return self._state.signal(name).adopt(portable, self._extractor)
 
     def excuse(self, measures: dict[str, Measure]) -> dict[str, Measure]:
         excused, look = dict(measures), measures[self._look]

@@ -7,8 +7,8 @@ from weakref import WeakSet
 
 import numpy as np
 
-from ..signals.patches import WHOLE_FRAME
-from .boxes import NO_BOXES, around, centres, clusters, gaps, holding, same_place, spread
+from ..signals.patches import NO_BOXES, WHOLE_FRAME
+from .boxes import around, centres, clusters, gaps, holding, same_place, spread
 from .context import MeasuredClip
 from .hysteresis import PAUSE_S, RELEASE, UNSEEN_S
 from .light import Condition
@@ -41,6 +41,7 @@ class Track:
     home: np.ndarray = field(default_factory=lambda: NO_BOXES)  # its patches, when they last stood still
     odd_in: set[int] = field(default_factory=set)  # the columns of the signals that have found it odd
     is_fast: bool = False
+    lingers: bool = False
     alone_s: float = -math.inf  # when it last was above the threshold in a group of its own
     opened_s: float | None = None  # the start of its event, while it has one
     is_announced: bool = False  # that event
@@ -217,6 +218,7 @@ class Tracker:
             track.home = boxes[same_place(boxes, clip.standing.still).any(axis=1)]
         track.is_fast |= bool((hot.levels[rows[~hot.can_stand[rows]]] >= RELEASE * self._threshold).any())
         track.odd_in.update(np.flatnonzero(levels >= RELEASE * self._threshold).tolist())
+        track.lingers = any(clip.scorer.state.signals[column].lingers for column in track.odd_in)
         if track is not self._crowd and not _is_gone(track.left, clip):
             track.left = NO_BOXES if track.opened_s is not None else _settled_at(track.box, clip)
             track.left_s = clip.span.start_s

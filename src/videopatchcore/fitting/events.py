@@ -59,11 +59,11 @@ def removed_by(lesson: Evidence, others: Iterable[Evidence], scorer: Scorer) -> 
 def _refusal(evidence: Evidence, scorer: Scorer) -> str | None:
     state, facts = scorer.state, evidence.facts
     if facts.was_blind:
-        return "the camera was blank, covered or moved in it, and no lesson makes that normal"
+        return "the camera was blank, covered, frozen or moved in it, and no lesson makes that normal"
     if setting := facts.differing(state.settings.feature_kind()):
         return f"it was found by a model with another {setting}. Score its footage again with this one"
     for signal in state.signals:
-        if signal.is_fault and (view := evidence.marks.get(signal.name)):
+        if signal.is_view and (view := evidence.marks.get(signal.name)):
             distance = scorer.indexes[signal.name].farthest(view.vectors.astype(np.float32))
             if state.is_blind(signal, distance, view.looks.astype(np.float32).reshape(SIZE[::-1])):
                 return "it is from another camera than this model's, or the camera has been moved"

@@ -9,7 +9,6 @@ from pathlib import Path
 from ..backends.backend import Backend
 from ..engine.scorer import Scorer
 from ..errors import InputError, VpcError
-from ..memory.index import Index
 from ..model.layout import digest_of
 from ..model.state import Calibration, State
 from ..progress import progress_bar
@@ -103,8 +102,7 @@ class Fit:
         signals, scoring, sample = fitter.signals, self.settings.scoring(), merged.holdout
         apart, is_long = Apart(banks, by_id, seconds), sample.seconds < seconds - 1
         with progress_bar("Calibrating", sample.seconds + is_long * seconds, shown=self.progress) as advance:
-            on_host = not basis.encoder.can_use_gpu
-            indexes = {name: Index(bank, self.backend, on_host=on_host) for name, bank in banks.items()}
+            indexes = {s.name: s.index(banks[s.name], basis, self.backend) for s in signals}
             runs = audit(sample, indexes, apart, self.backend.pool, advance)
             if is_long:
                 calibration = Calibration(scales_of(signals, scoring, runs, is_start=True), sample.seconds, 0, [])

@@ -86,13 +86,15 @@ class Teacher:
         return Lesson(replace(source, kind="learned", learned_at=now, start_s=start_s, end_s=end_s), rows)
 
     def _unexplained(self, signal: Signal, seen: Seen, span: Span) -> Patches:
+        if signal.is_fault and not signal.is_view:
+            return seen.query[np.zeros(0, int)]
         # Queries are what is kept: under mismatched pooling nothing else would match them.
         return seen.query[self._scorer.indexes[signal.name].distances(seen.query.vectors) > self._usual(signal)]
 
     def _is_blank(self, views: Patches, thumbnail: np.ndarray) -> bool:
         """Unless the normal footage is as blank, as an unlit place is at night."""
         state, index = self._scorer.state, self._scorer.indexes[Camera.name]
-        camera = state.signals[state.names.index(Camera.name)]
+        camera = state.signal(Camera.name)
         return bool(is_blank(views.vectors).any()) and state.is_blind(
             camera, index.farthest(views.vectors), thumbnail
         )

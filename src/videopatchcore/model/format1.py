@@ -5,12 +5,15 @@ import json
 from typing import Any
 
 _CAMERA = {"name": "camera", "lesson_strictness": 1, "flat": 4.0, "rows": 256, "limits": [0.8, 1.1]}
-_STRONGEST = {"lesson_strictness": 1, "quiet_share": 0.75, "softness": 0.03, "margin": 1.1}
+_STRONGEST = {"lesson_strictness": 1, "quiet_share": 0.75, "quiet_below": 0, "softness": 0.03, "margin": 1.1}
+_SCENE = {"moving_only": False, "least_windows": 1}
 _MOTION = {
     "lesson_strictness": 3,
-    "tracker": {"frames": 5, "changed": 6, "most_points": 1500, "levels": 4, "lost": 20, "steady": 0.35},
+    "tracker": {"frames": 5, "changed": 6, "most_points": 1500, "levels": 4, "lost": 20, "steady": 0.35}
+    | {"least_fps": 2.5},
     "slow": 0.05,
     "place": 0.5,
+    "place_down": 0.5,
     "lasting_clips": 4,
     "allowance": 0.1,
 }
@@ -32,6 +35,7 @@ def as_format_2(header: dict[str, Any]) -> dict[str, Any]:
     return header | {
         # Lessons left the calibration alone, so it tells one fit from another.
         "id": hashlib.sha256(json.dumps(calibration).encode()).hexdigest()[:16],
+        "settings": settings | {"glance_s": 0} if settings["extractor"] == "dense" else settings,
         "signals": [*signals, _CAMERA],
         "scoring": scoring,
         "calibration": {name: calibration[name] for name in ("held_out_s", "alarms", "least_normal")}
@@ -44,7 +48,7 @@ def _dense(settings: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, An
     signals = [
         {"name": "appearance", "weight": settings["appearance_weight"], "floor": 0.1, "least": 0.19},
         {"name": "motion", "weight": settings["motion_weight"], "floor": 0.5, "least": 0.27} | _MOTION,
-        {"name": "scene", "weight": settings["scene_weight"], "floor": 0.1, "least": 0.5},
+        {"name": "scene", "weight": settings["scene_weight"], "floor": 0.1, "least": 0.5} | _SCENE,
     ]
     smoothing = {"sigma": settings["sigma_s"], "ahead": 0.7 - settings["clip_s"], "unit": "seconds"}
     return [_STRONGEST | signal for signal in signals], {"smoothing": smoothing, "fusion": "squares"}

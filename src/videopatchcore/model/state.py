@@ -92,6 +92,9 @@ class State:
     def lessons(self) -> list[Source]:
         return [source for source in self.sources if source.kind == "learned"]
 
+    def signal(self, name: str) -> Signal:
+        return self.signals[self.names.index(name)]
+
     def source(self, id: int) -> Source:
         return next(source for source in self.sources if source.id == id)
 
@@ -106,7 +109,7 @@ class State:
         """Whether a picture this far from the fault's memory has lost the view, and is not just in shadow."""
         if self.level(fault, np.array(distance)) < 1:
             return False
-        known = self.basis.arrays.get("landmarks")
+        known = self.basis.arrays.get("landmarks") if fault.is_view else None
         return known is None or not are_in_place(known, thumbnail)
 
 

@@ -15,5 +15,5 @@ class Appearance(Strongest):
 
     least: Positive = 0.19
 
-    def see(self, sight: Sight) -> Seen:
-        return sight.features["cells"]
+    def see(self, sight: Sight) -> Seen | None:
+        return sight.features.get("cells")

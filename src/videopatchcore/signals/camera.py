@@ -20,6 +20,7 @@ class Camera(Signal):
         "The camera is covered, blinded or moved, or this is another camera. Nothing else can be judged meanwhile."
     )
     is_fault = True
+    is_view = True
 
     flat: Positive = 4.0  # in squared grey levels a pixel; below it, gradients are sensor noise
     rows: int = Field(default=256, ge=1)

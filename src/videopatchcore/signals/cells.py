@@ -1,6 +1,7 @@
 """The real-time extractor: one encoder pass for each clip, whatever the crowd."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -25,15 +26,24 @@ from .landmarks import landmarks
 from .patches import Patches, Seen
 from .sampling import sample_clips
 from .settings import Settings
+from .stillness import BLOCK, LONGEST_S, STANDING_S, Busy, Stillness, StillnessWatcher, blocks_of, changed_cells
 from .whitening import PARTS, fits_together, whiten, whitening
 
 LOOKAHEAD_S = 0.7
 SAMPLE_CLIPS = 64
-FEW = 8  # of them, for the int8 ranges and the effect of compression
+FEW = 8  # of them, for the int8 ranges and the effects of compression and of these gains
+GAINS = (1.4, 0.65)
 # A picture is still while no 4 x 4 block differs by more grey levels from the last one encoded.
 STILL = 5
 # A still picture is encoded this often anyway, so that no score depends on a distant frame.
 REFRESH_S = 4.0
+# One in which this share of the cells has changed is encoded at once. With less it waits for `glance_s`, and this
+# many times as long if no cell has.
+MUCH = 0.15
+FAINT = 3
+# What stands is looked at this often, and first after this much footage.
+STANDING_EVERY_S = 1.0
+FIRST_STANDING_S = 0.7
 # Enlarging a tiny picture further shows the encoder nothing new.
 MOST_ENLARGED = 1.75
 LEAST_CELLS = 24
@@ -46,6 +56,7 @@ class CellSettings(Settings):
     dimensions: int = Field(default=256, ge=8, le=2048)
     colour: bool = False
     clip_s: float = Field(default=4 / 15, ge=0.05, le=LOOKAHEAD_S)
+    glance_s: float = Field(default=8 / 15, ge=0, le=2)
 
     @property
     def shape(self) -> ClipShape:
@@ -60,11 +71,16 @@ class CellSettings(Settings):
         require_exporter(self.encoder, published_input=False)
 
     def basis(self, videos: Sequence[Video], view: View, mask: Mask, backend: Backend, options: Options) -> Basis:
-        """Fix the int8 ranges, the whitening, the usual light and the landmarks."""
+        """Fix the int8 ranges, the whitening, the busy cells, the usual light and the landmarks."""
         most_cells = max(LEAST_CELLS, round(view.size[0] * view.size[1] * (MOST_ENLARGED / CELL) ** 2))
         size, pool = working_size(view.aspect, min(self.cells, most_cells)), backend.pool
         visible = _visible(size, mask)
-        pictures = sample_clips(videos, self.shape, SAMPLE_CLIPS, lambda c: self.picture(c.key, size, mask), pool)
+
+        def sampled(clip: Clip) -> list[np.ndarray]:
+            ends = (clip.before[-1:] + clip.frames)[0], clip.frames[-1]
+            return [self.picture(clip.key, size, mask), *(_gray_blocks(self.picture(f, size, mask)) for f in ends)]
+
+        pictures, firsts, lasts = zip(*sample_clips(videos, self.shape, SAMPLE_CLIPS, sampled, pool), strict=True)
         if max(float(picture.std()) for picture in pictures) < 1:
             raise InputError("The normal footage is blank: there is nothing in it to memorize.")
         few = slice(None, None, max(1, len(pictures) // FEW))
@@ -77,9 +93,16 @@ class CellSettings(Settings):
             return to_numpy(_windows(runtime, picture))[visible]
 
         cells = pool.spread(cells_of, pictures)
-        compressed = pool.spread(cells_of, [_compressed(picture) for picture in pictures[few]])
-        noise = np.concatenate(compressed) - np.concatenate(cells[few])
-        arrays = whitening(cells, noise, self.dimensions, pool)
+
+        def effect_of(altered: list[np.ndarray]) -> np.ndarray:
+            return np.concatenate(pool.spread(cells_of, altered)) - np.concatenate(cells[few])
+
+        relit = [cv2.convertScaleAbs(p, alpha=GAINS[n % 2]) for n, p in enumerate(pictures[few])]
+        noise = effect_of([_compressed(picture) for picture in pictures[few]])
+        arrays = whitening(cells, noise, effect_of(relit), self.dimensions, pool)
+        arrays["usual"] = whiten(np.median(cells[::2], axis=0), *(arrays[name] for name in PARTS))
+        busy = Busy.of(np.array(firsts), np.array(lasts))
+        arrays["busy"], arrays["median"] = busy.cells, busy.blocks
         arrays["light"] = usual_light(pictures)
         arrays["landmarks"] = landmarks([cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pictures])
         return Basis(view, mask, encoder, arrays)
@@ -94,9 +117,7 @@ class CellSettings(Settings):
 
 
 class CellExtractor(Extractor):
-    """Its one feature, `cells`, has a whitened patch for each window of 2 x 2 cells."""
-
-    history_s = REFRESH_S
+    """`cells` has a whitened patch for each window of 2 x 2 cells. `moving` and `standing` have some of them."""
 
     def __init__(self, settings: CellSettings, basis: Basis, runtime: Runtime) -> None:
         if not fits_together(basis.arrays, runtime.channels):
@@ -112,50 +133,112 @@ class CellExtractor(Extractor):
         self._windows = np.flatnonzero(self._visible)
         self._ignored = basis.mask.at((self._size[0] // CELL, self._size[1] // CELL))
         self._light = basis.arrays.get("light")  # models of format 1 have none
-        for name, shape in (("light", (2, *self._ignored.shape)), ("landmarks", LANDMARKS_SIZE[::-1])):
+        busy = basis.arrays.get("busy", np.zeros(0))
+        self._busy = Busy(busy > 0, basis.arrays["median"]) if busy.any() else None
+        self.history_s = REFRESH_S + STANDING_S + (LONGEST_S if self._busy else 0)
+        shapes = {
+            "light": (2, *self._ignored.shape),
+            "busy": self._ignored.shape,
+            "median": (self._size[1] // BLOCK, self._size[0] // BLOCK),
+            "usual": (len(self._boxes), len(basis.arrays["scaling"]) + 1),
+            "landmarks": LANDMARKS_SIZE[::-1],
+        }
+        for name, shape in shapes.items():
             if name in basis.arrays and basis.arrays[name].shape != shape:
                 raise VpcError(f"The model's record of {name} does not fit its encoder: fit it again.")
 
     def reader(self, whole: Collection[int] = ()) -> Reader:
-        return _CellReader(self)
+        return _CellReader(self, self._settings.glance_s)
 
-    def picture(self, clip: Clip) -> np.ndarray:
-        return self._settings.picture(clip.key, self._size, self._mask)
+    def picture(self, frame: Frame) -> np.ndarray:
+        return self._settings.picture(frame, self._size, self._mask)
 
-    def sight(self, clip: Clip, picture: np.ndarray | None) -> Sight:
-        """Without a picture, the scene is still."""
-        if picture is None:
-            return Sight(clip, self._mask, self._size, {}, still=True)
-        curve = None if self._light is None else tone_curve(picture, self._light, self._ignored)
-        if curve is not None:
-            picture = self._mask.paint(cv2.LUT(picture, curve))
+    def curve(self, picture: np.ndarray) -> np.ndarray | None:
+        return None if self._light is None else tone_curve(picture, self._light, self._ignored)
+
+    def toned(self, picture: np.ndarray, curve: np.ndarray | None) -> np.ndarray:
+        return picture if curve is None else self._mask.paint(cv2.LUT(picture, curve))
+
+    def plain(self, clip: Clip, stillness: Stillness, curve: np.ndarray | None, *, still: bool) -> Sight:
+        """Without features."""
+        return Sight(clip, self._mask, self._size, {}, still, curve, stillness, self._busy)
+
+    def encoded(self, sight: Sight, picture: np.ndarray, standing: np.ndarray | None) -> Sight:
+        """`standing` has the windows for that feature, if it is due."""
+        assert sight.stillness
         windows = _windows(self._runtime, picture)
         patches = Patches(to_numpy(whiten(windows, *self._whitening))[self._visible], self._boxes)
         cells = Seen(patches, patches, lambda rows: to_numpy(windows[self._windows[rows]]))
-        return Sight(clip, self._mask, self._size, {"cells": cells}, curve=curve)
+        features = {"cells": cells, "moving": cells.only(sight.stillness.moving_windows[self._visible])}
+        if standing is not None:
+            features["standing"] = cells.only(standing[self._visible])
+        return replace(sight, features=features, still=False)
 
     def adopt(self, portable: np.ndarray) -> np.ndarray:
         return to_numpy(whiten(self._runtime.hold(portable.astype(np.float32)), *self._whitening))
 
 
 class _CellReader(Reader):
-    def __init__(self, extractor: CellExtractor) -> None:
+    def __init__(self, extractor: CellExtractor, glance_s: float) -> None:
         self._extractor = extractor
-        self._encoded: np.ndarray | None = None
-        self._period = 0.0
+        self._glance_s = glance_s
+        self._watcher: StillnessWatcher | None = None
+        self._picture = self._blocks = self._toned = np.zeros(0)  # the last picture, and the last that changed
+        self._curve: np.ndarray | None = None
+        self._encoded, self._encoded_s = np.zeros(0), 0.0  # toned blocks
+        self._standing, self._standing_s = np.zeros(0, bool), 0.0  # the last windows that were given out
 
     def job(self, clip: Clip) -> Sight | Callable[[], Sight]:
-        picture = self._extractor.picture(clip)
-        blocks = cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-        period = (clip.key.at_s + 1e-6) // REFRESH_S
-        if (
-            self._encoded is not None
-            and period == self._period
-            and cv2.absdiff(blocks, self._encoded).max() <= STILL
-        ):
-            return self._extractor.sight(clip, None)
-        self._encoded, self._period = blocks, period
-        return partial(self._extractor.sight, clip, picture)
+        extractor, time_s = self._extractor, clip.key.at_s
+        picture = extractor.picture(clip.key)
+        if not clip.before:
+            self._watcher = None
+        is_due = self._watcher is None or _has_passed(REFRESH_S, self._encoded_s, time_s)
+        blocks = blocks_of(picture)
+        if has_changed := is_due or cv2.absdiff(blocks, self._blocks).max() > STILL:
+            self._blocks, self._curve = blocks, extractor.curve(picture)
+            self._toned = _gray_blocks(extractor.toned(picture, self._curve))
+        stillness = self._stillness(clip, picture)
+        sight = extractor.plain(clip, stillness, self._curve, still=not has_changed)
+
+        standing = self._standing_if_due(stillness, time_s, is_due)
+        is_new = standing is not None and not np.array_equal(standing, self._standing)
+        if not (is_due or self._is_worth_a_look(time_s) or (is_new and self._glance_s)):
+            return (lambda: sight) if has_changed else sight
+        self._encoded, self._encoded_s = self._toned, time_s
+        if standing is not None:
+            self._standing, self._standing_s = standing, time_s
+        return partial(extractor.encoded, sight, extractor.toned(picture, self._curve), standing)
+
+    def _stillness(self, clip: Clip, picture: np.ndarray) -> Stillness:
+        if self._watcher is None:
+            first = self._extractor.toned(self._extractor.picture(clip.frames[0]), self._curve)
+            self._watcher = StillnessWatcher(_gray_blocks(first), clip.frames[0].at_s)
+        is_repeat, self._picture = np.array_equal(picture, self._picture), picture
+        return self._watcher.add(self._toned, clip.key.at_s, is_repeat=is_repeat)
+
+    def _standing_if_due(self, stillness: Stillness, time_s: float, is_due: bool) -> np.ndarray | None:
+        if is_due or _has_passed(STANDING_EVERY_S, self._standing_s, time_s) or not self._standing.any():
+            can_tell = stillness.seen_s >= FIRST_STANDING_S and not stillness.may_be_frozen
+            return stillness.standing_windows & can_tell
+        return None
+
+    def _is_worth_a_look(self, time_s: float) -> bool:
+        """The less has changed since the last, the longer the next can wait."""
+        if self._toned is self._encoded:
+            return False
+        changed = changed_cells(self._toned, self._encoded).mean()
+        wait_s = 0 if changed > MUCH else self._glance_s if changed else FAINT * self._glance_s
+        return not wait_s or _has_passed(wait_s, self._encoded_s, time_s)
+
+
+def _has_passed(period_s: float, since_s: float, time_s: float) -> bool:
+    """By fixed periods of the timeline, so that it does not matter where reading began."""
+    return (time_s + 1e-6) // period_s != (since_s + 1e-6) // period_s
+
+
+def _gray_blocks(picture: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(blocks_of(picture), cv2.COLOR_RGB2GRAY)
 
 
 def _windows(runtime: Runtime, picture: np.ndarray) -> Array:

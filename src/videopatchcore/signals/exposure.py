@@ -13,6 +13,7 @@ SLACK = 0.04  # this and the next are in natural logarithms
 GAINS = (-0.9, 2.3)  # beyond these, a picture holds too little to bring back
 GAMMAS = (0.4, 2.5)
 BURNT_OUT = np.log(240)  # darkening cannot bring back what most of a picture has lost at this brightness
+SHOULDER = 128  # the grey level above which what would burn out is squeezed instead
 
 _GREYS = np.log(np.arange(256, dtype=np.float32) + 1)
 
@@ -39,7 +40,11 @@ def tone_curve(picture: np.ndarray, usual: np.ndarray, ignored: np.ndarray) -> n
     gain = np.clip((dark_gain + bright_gain) / 2, *GAINS)
     gamma = np.clip(1 + (bright_gain - dark_gain) / max(bright - dark, 0.05), *GAMMAS)
     middle = (dark + bright) / 2
-    return np.round(np.exp(middle + gain + gamma * (_GREYS - middle)) - 1).clip(0, 255).astype(np.uint8)
+    curve = np.exp(middle + gain + gamma * (_GREYS - middle)) - 1
+    if (top := curve[picture.max()]) > 255:
+        # Under a cloud the ground needs more light, but the sky must not burn out.
+        curve = np.interp(curve, [0, SHOULDER, top], [0, SHOULDER, 255])
+    return curve.round().clip(0, 255).astype(np.uint8)
 
 
 def _brightness(picture: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..video.frame import Frame, Size
 from ..video.mask import Mask
 from .landmarks import thumbnail
 from .patches import Seen
+from .stillness import Busy, Stillness
 
 # Options of one run that only some extractors take, by their names in the Python API.
 Options = Mapping[str, Any]
@@ -55,6 +56,10 @@ class Sight:
     features: dict[str, Seen]  # the extractor's
     still: bool = False  # nothing has changed since the clip before, and there are no features
     curve: np.ndarray | None = None  # brings its grey levels into the light of the normal footage
+    stillness: Stillness | None = None  # from an extractor that divides the picture into cells
+    busy: Busy | None = None  # likewise, if any cell is
+    # What one signal has worked out for others to use, by whatever did.
+    shared: dict[object, np.ndarray] = field(default_factory=dict)
 
     def gray(self, frame: Frame) -> np.ndarray:
         picture = frame.gray(self.size)

@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 
 from .extractor import Sight
-from .grid import CELL, cell_boxes
+from .grid import cell_boxes
 from .patches import Patches, Seen
-from .signal import Memorizer, Positive, Strongest
-from .tracking import STEP, Tracker
+from .signal import Contrast, Memorizer, Positive, Strongest
+from .tracking import Tracker, by_cell
 
 
 class Motion(Strongest):
@@ -21,10 +21,10 @@ class Motion(Strongest):
     lesson_strictness: Positive = 3
     tracker: Tracker = Tracker()
     slow: Positive = 0.05  # frame sizes a second; well above it, only ratios of speeds count
-    place: float = 0.5  # the distance across the whole frame, in natural logarithms of speed
-    lasting_clips: int = Field(
-        default=4, ge=2, le=64
-    )  # in a row, in which a speed must show to be memorized as queried
+    place: float = 0.25  # the distance across the whole frame, in natural logarithms of speed
+    place_down: float = 1.0  # from top to bottom, which in most views is from far to near
+    # In a row, in which a speed must show to be memorized as queried.
+    lasting_clips: int = Field(default=4, ge=2, le=64)
     allowance: float = 0.1  # by which such a speed is memorized lower, since it is the highest of several
 
     def see(self, sight: Sight) -> Seen:
@@ -33,28 +33,30 @@ class Motion(Strongest):
         Memorizing a cell's mean keeps one stray track from excusing real speed, and querying its maximum lets a
         small fast thing stand out.
         """
-        frames = self.tracker.frames_of(sight.clip)
-        pictures = [sight.mask.paint(sight.gray(frame)) for frame in frames]
-        speed, side = self.tracker.speeds(pictures, [frame.at_s for frame in frames]), CELL // STEP
-        cells = speed.reshape(speed.shape[0] // side, side, -1, side)
-        mean, fastest, boxes = (
-            cells.mean(axis=(1, 3)).ravel(),
-            cells.max(axis=(1, 3)).ravel(),
-            cell_boxes(sight.size),
-        )
+        cells, boxes = by_cell(np.hypot(*self.tracker.velocities(sight))), cell_boxes(sight.size)
+        mean, fastest = cells.mean(axis=(1, 3)).ravel(), cells.max(axis=(1, 3)).ravel()
         # Still cells are memorized too, so that a first movement anywhere is measured against standing still.
         return Seen(self._patches(mean, boxes), self._patches(fastest, boxes)[fastest > 0])
 
     def see_still(self, sight: Sight) -> Seen:
         # Whatever could be tracked through the clip would have shown in its middle frame.
-        return Seen.of(self._patches(np.zeros(0, np.float32), np.zeros((0, 4), np.float32)))
+        return Seen.of(Patches.none(3))
+
+    def judges(self, frame_s: float) -> bool:
+        return self.tracker.can_follow(frame_s)
+
+    def contrast(self, flagged: np.ndarray, normal: np.ndarray) -> Contrast:
+        speed, usual = np.expm1(flagged[0]), np.expm1(normal[0])
+        if self.slow * usual < 0.01:
+            return Contrast("Normally, next to nothing moves here.")
+        return Contrast(f"It moves {speed / usual:.1f} times as fast as the nearest normal thing.")
 
     def memorizer(self) -> Memorizer:
         lasting = _LastingSpeeds(self)
         return lambda seen, seconds: seen.memorize + lasting.of(seen.query, seconds)
 
     def _patches(self, speeds: np.ndarray, boxes: np.ndarray) -> Patches:
-        places = self.place * (boxes[:, :2] + boxes[:, 2:]) / 2
+        places = np.array([self.place, self.place_down], np.float32) * (boxes[:, :2] + boxes[:, 2:]) / 2
         return Patches(np.column_stack([np.log1p(speeds / self.slow), places]), boxes)
 
 
@@ -67,16 +69,17 @@ class _LastingSpeeds:
 
     def __init__(self, motion: Motion) -> None:
         self._motion = motion
-        self._places = np.zeros((0, 2), np.float32)
+        self._centres = np.zeros((0, 2), np.float32)
         # For each of the last clip's patches: the speed kept up for one clip, for two, and so on.
         self._kept_up = np.zeros((0, motion.lasting_clips), np.float32)
 
     def of(self, query: Patches, seconds: float) -> Patches:
-        motion, speed, places = self._motion, query.vectors[:, :1], query.vectors[:, 1:]
+        motion, speed = self._motion, query.vectors[:, :1]
+        centres = (query.boxes[:, :2] + query.boxes[:, 2:]) / 2
         # As far as it can have come, with room for a cell's width and a changing pace.
-        reach = motion.place * (0.08 + 1.3 * seconds * motion.slow * np.expm1(speed))
-        near = np.hypot(*(places[:, None, axis] - self._places[:, axis] for axis in (0, 1))) <= reach
+        reach = 0.08 + 1.3 * seconds * motion.slow * np.expm1(speed)
+        near = np.hypot(*(centres[:, None, axis] - self._centres[:, axis] for axis in (0, 1))) <= reach
         earlier = [(near * column).max(axis=1, initial=0) for column in self._kept_up.T[:-1]]
-        self._places, self._kept_up = places, np.minimum(speed, np.column_stack([speed, *earlier]))
+        self._centres, self._kept_up = centres, np.minimum(speed, np.column_stack([speed, *earlier]))
         lasting = self._kept_up[:, -1] - motion.allowance
-        return Patches(np.column_stack([lasting, places]), query.boxes)[lasting > 0]
+        return Patches(np.column_stack([lasting, query.vectors[:, 1:]]), query.boxes)[lasting > 0]

@@ -1,11 +1,12 @@
 """What signals give, and all that later stages know of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 WHOLE_FRAME = np.array([[0, 0, 1, 1]], np.float32)
+NO_BOXES = np.zeros((0, 4), np.float32)
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Patches:
     @classmethod
     def of_frame(cls, vectors: np.ndarray) -> "Patches":
         return cls(vectors, WHOLE_FRAME.repeat(len(vectors), axis=0))
+
+    @classmethod
+    def none(cls, dimensions: int) -> "Patches":
+        return cls(np.zeros((0, dimensions), np.float32), NO_BOXES)
 
     @property
     def are_placeless(self) -> bool:
@@ -36,6 +41,8 @@ class Seen:
     memorize: Patches
     query: Patches
     before_fit: Callable[[np.ndarray], np.ndarray] | None = None  # for query vectors that depend on the fit
+    parts: np.ndarray | None = None  # the boxes of what a patch of the whole picture was made from
+    settled: np.ndarray = field(default_factory=lambda: NO_BOXES)  # the boxes of patches that it is about to drop
 
     @classmethod
     def of(cls, patches: Patches) -> "Seen":
@@ -44,3 +51,8 @@ class Seen:
     def portable(self, rows: np.ndarray) -> np.ndarray:
         """Those query vectors, in a form that holds under another fit."""
         return self.before_fit(rows) if self.before_fit else self.query.vectors[rows]
+
+    def only(self, chosen: np.ndarray) -> "Seen":
+        """Some of the query patches, to be memorized as they are."""
+        own, patches = np.flatnonzero(chosen), self.query[chosen]
+        return Seen(patches, patches, lambda rows: self.portable(own[rows]))

@@ -10,7 +10,10 @@ from ..memory.bank import Capacity
 from .appearance import Appearance
 from .camera import Camera
 from .cells import LOOKAHEAD_S, CellSettings
+from .direction import Direction
+from .lingering import Lingering
 from .motion import Motion
+from .pauses import Frozen, Stoppage
 from .published.settings import ObjectSettings
 from .published.signals import HighLevel, Spatial, Temporal
 from .scene import Scene
@@ -23,6 +26,9 @@ class Realtime(CellSettings):
     appearance_weight: float = Field(default=1, ge=0, le=10)
     motion_weight: float = Field(default=1, ge=0, le=10)
     scene_weight: float = Field(default=1, ge=0, le=10)
+    lingering_weight: float = Field(default=1, ge=0, le=10)
+    direction_weight: float = Field(default=1, ge=0, le=10)
+    stoppage_weight: float = Field(default=1, ge=0, le=10)
     sigma_s: float = Field(default=0.5, ge=0, le=10)
 
     def signals(self) -> list[Signal]:
@@ -31,11 +37,15 @@ class Realtime(CellSettings):
             Motion(weight=self.motion_weight),
             Scene(weight=self.scene_weight),
             Camera(),
+            Lingering(weight=self.lingering_weight),
+            Direction(weight=self.direction_weight),
+            Stoppage(weight=self.stoppage_weight),
+            Frozen(),
         ]
 
     def scoring(self) -> Scoring:
         # A clip's score is known only at its end, which uses up part of the lookahead.
-        return Scoring(Smoothing(self.sigma_s, LOOKAHEAD_S - self.clip_s, "seconds"), "squares")
+        return Scoring(Smoothing(self.sigma_s, LOOKAHEAD_S - self.clip_s, "seconds"), "cubes")
 
     def capacity(self) -> Capacity:
         return Capacity(rows=self.memory_rows)

@@ -30,7 +30,9 @@ class Scoring:
     """How the signals' levels become a score. A model stores it."""
 
     smoothing: Smoothing
-    fusion: Literal["squares", "sum"]  # the root of the sum of their squares, or their sum
+    # Their sum, or the root of the sum of those powers. In cubes, many signals that are all a little raised add
+    # up to little, so adding one adds few false alarms.
+    fusion: Literal["sum", "squares", "cubes"]
 
 
 class Settings(BaseModel):

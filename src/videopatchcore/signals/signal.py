@@ -7,12 +7,15 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..memory.bank import Capacity
-from .extractor import Sight
+from ..backends.backend import Backend
+from ..memory.bank import Bank, Capacity
+from ..memory.index import Index
+from .extractor import Basis, Extractor, Sight
 from .patches import Patches, Seen
 
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 # Called for each clip of a timeline in order, with its duration. It gives the patches to memorize.
 Memorizer = Callable[[Seen, float], Patches]
@@ -25,6 +28,14 @@ class Scale:
     centre: float
     gain: float
     usual: float  # the median distance of normal clips
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """How a flagged patch differs from the nearest normal one, where two pictures do not show that."""
+
+    text: str
+    arrows: tuple[np.ndarray, np.ndarray] | None = None  # the way that each goes
 
 
 @dataclass(frozen=True)
@@ -48,8 +59,10 @@ class Signal(BaseModel):
     meaning: ClassVar[str]
     # A fault of the camera has no part in the score below 1. From there on it is an event at any sensitivity.
     is_fault: ClassVar[bool] = False
+    is_view: ClassVar[bool] = False  # the fault that tells one camera's view from another
     # What it sees can stand still, and so become part of the recent memory.
     settles: ClassVar[bool] = False
+    lingers: ClassVar[bool] = False  # it sees only what stands, so a passer-by can hide that for seconds
     # It tells what a thing looks like, by which a lesson knows that thing again. A preset has one such signal.
     is_look: ClassVar[bool] = False
     covers_picture: ClassVar[bool] = False  # its patches do, so most of them are background
@@ -57,12 +70,27 @@ class Signal(BaseModel):
     # Distances to what a lesson adds count this many times.
     lesson_strictness: Positive = 1
 
-    def see(self, sight: Sight) -> Seen:
-        """It runs on a worker, for several clips at once."""
+    def see(self, sight: Sight) -> Seen | None:
+        """It runs on a worker, for several clips at once. None if the last patches hold for this clip too."""
         raise NotImplementedError
 
     def see_still(self, sight: Sight) -> Seen | None:
-        """None if the last clip's patches hold for this one too."""
+        """For a clip in which nothing has changed."""
+        return None
+
+    def judges(self, frame_s: float) -> bool:
+        """Whether it can tell anything from frames this far apart."""
+        return True
+
+    def adopt(self, portable: np.ndarray, extractor: Extractor) -> np.ndarray:
+        """This fit's vectors, from those that `Seen.portable` gave under any fit."""
+        return extractor.adopt(portable) if self.is_look else portable.astype(np.float32)
+
+    def index(self, bank: Bank, basis: Basis, backend: Backend) -> Index:
+        # Where the encoder runs on the CPU, a GPU would cost more to start than it saves.
+        return Index(bank, backend, on_host=not basis.encoder.can_use_gpu)
+
+    def contrast(self, flagged: np.ndarray, normal: np.ndarray) -> Contrast | None:
         return None
 
     def memorizer(self) -> Memorizer:
@@ -84,7 +112,8 @@ class Strongest(Signal):
     weight: NotNegative = 1
     floor: Positive = 0.1  # below this, differences between distances are noise
     least: Positive = 0.2  # the lowest threshold, in natural logarithms above the usual distance
-    quiet_share: float = Field(default=0.75, gt=0, lt=1)  # of normal clips, which stay at a level of 0
+    quiet_share: Share = 0.75  # of normal clips, which stay at a level of 0
+    quiet_below: NotNegative = 0  # so do all distances below this, however calm the normal footage is
     softness: Positive = 0.03  # its level fades to nothing over this many natural logarithms
     margin: Positive = 1.1  # its threshold lies this far above where normal footage reaches
 
@@ -94,6 +123,7 @@ class Strongest(Signal):
             # Hours away, most of what is unfamiliar stands still, and the recent memory will see to that.
             distances = np.minimum(distances, np.median(distances))
         centre, usual = float(np.quantile(np.log(distances + self.floor), self.quiet_share)), np.median(distances)
+        centre = max(centre, float(np.log(self.quiet_below + self.floor)))
         reach = held_out.reach(self.level(distances, Scale(centre, 1, 0)))
         return Scale(centre, self.weight / max(self.margin * reach, self.least), float(usual))
 

@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..video.clips import Clip
 from ..video.frame import Frame
+from .extractor import Sight
+from .grid import CELL
 
 STEP = 4  # pixels between tracked points
 
@@ -23,6 +25,18 @@ class Tracker(BaseModel):
     levels: Annotated[int, Field(ge=0, le=8)] = 4  # of the pyramid: enough for a jump of a tenth of the frame
     lost: float = 20  # mean grey-level error of a track that has slipped
     steady: float = 0.35  # how far the two halves of a track may disagree, as a share of its speed
+    least_fps: float = 2.5  # below this, a runner is lost from one frame to the next
+
+    def can_follow(self, frame_s: float) -> bool:
+        return frame_s * self.least_fps <= 1
+
+    def velocities(self, sight: Sight) -> np.ndarray:
+        """Right and down, in frame sizes a second, at every fourth pixel. 0 where nothing moves steadily."""
+        if self not in sight.shared:
+            frames = self.frames_of(sight.clip) if self.can_follow(sight.clip.key.duration_s) else [sight.clip.key]
+            pictures = [sight.mask.paint(sight.gray(frame)) for frame in frames]
+            sight.shared[self] = self._field(pictures, [frame.at_s for frame in frames])
+        return sight.shared[self]
 
     def frames_of(self, clip: Clip) -> list[Frame]:
         """Evenly spaced from the end of the previous clip to the end of this one, whatever the frame rate."""
@@ -30,8 +44,8 @@ class Tracker(BaseModel):
         picks = np.linspace(0, len(frames) - 1, min(self.frames, len(frames))).round().astype(int)
         return [frames[pick] for pick in picks]
 
-    def speeds(self, pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarray:
-        """Frame sizes a second at every fourth pixel of the middle picture, and 0 where nothing moves steadily.
+    def _field(self, pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarray:
+        """The velocities in the middle picture.
 
         Points are followed from the middle to both ends. Swinging limbs and bad matches disagree between the
         halves, or with their neighbours, and drop out. What remains is the speed of whole bodies.
@@ -40,12 +54,12 @@ class Tracker(BaseModel):
         grid = (height // STEP, width // STEP)
         middle = len(pictures) // 2
         if len(pictures) < 3:
-            return np.zeros(grid, np.float32)
+            return np.zeros((2, *grid), np.float32)
         change = np.minimum(cv2.absdiff(pictures[middle], pictures[0]), cv2.absdiff(pictures[middle], pictures[-1]))
         change = cv2.resize(change, grid[::-1], interpolation=cv2.INTER_AREA)
         rows, columns = np.nonzero(change > self.changed)
         if not len(rows):
-            return np.zeros(grid, np.float32)
+            return np.zeros((2, *grid), np.float32)
         # In a crowd or a storm, one point stands for a block of them, which bounds the cost.
         block = int(np.ceil(np.sqrt(len(rows) / self.most_points)))
         _, leaders, leader_of = np.unique(
@@ -59,7 +73,7 @@ class Tracker(BaseModel):
         steady = np.hypot(*(ahead - behind).T) <= self.steady * np.hypot(*velocity.T) + 5
         field = np.zeros((2, *grid), np.float32)
         field[:, rows, columns] = np.where(steady, velocity.T, 0)[:, leader_of]
-        return np.hypot(*(cv2.medianBlur(part, 3) for part in field)) / np.float32(np.sqrt(width * height))
+        return np.stack([cv2.medianBlur(part, 3) for part in field]) / np.float32(np.sqrt(width * height))
 
     def _follow(self, points: np.ndarray, pictures: Sequence[np.ndarray]) -> np.ndarray:
         """How far each point travels through `pictures`, and NaN where it is lost."""
@@ -70,3 +84,9 @@ class Tracker(BaseModel):
             )
             kept &= (found.ravel() > 0) & (error.ravel() < self.lost)
         return np.where(kept[:, None], moved.reshape(-1, 2) - points, np.nan)
+
+
+def by_cell(points: np.ndarray) -> np.ndarray:
+    """The last two axes become four: rows of cells, a cell's rows, columns of cells, and a cell's columns."""
+    side = CELL // STEP
+    return points.reshape(*points.shape[:-2], points.shape[-2] // side, side, -1, side)

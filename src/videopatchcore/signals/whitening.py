@@ -7,19 +7,24 @@ import numpy as np
 from ..backends.pool import Pool
 from ..backends.runtime import Array, library_of
 
-# How much more a direction is discounted for changing under compression than for varying in normal footage.
+# How much more a direction is discounted for changing under compression, and with the gain, than for varying in
+# normal footage.
 NOISE_WEIGHT = 2
+GAIN_WEIGHT = 5
 # How much the part of a cell that the kept directions miss counts, against their typical length of 1.
 REMAINDER_WEIGHT = 0.4
 
 PARTS = ("mean", "basis", "scaling", "remainder_scale")
 
 
-def whitening(cells: Sequence[np.ndarray], noise: np.ndarray, dimensions: int, pool: Pool) -> dict[str, np.ndarray]:
+def whitening(
+    cells: Sequence[np.ndarray], noise: np.ndarray, gain: np.ndarray, dimensions: int, pool: Pool
+) -> dict[str, np.ndarray]:
     """The strongest directions of normal `cells`, scaled alike, so that a typical cell is about 1 long.
 
     Scaling up weak directions is what makes rare things stand out, but compression lives there too.
-    `noise` holds what compression does to some cells, and the directions that it moves are turned down.
+    `noise` and `gain` hold what it and a change of exposure do to some cells. The directions that they move are
+    turned down.
     """
     mean = np.mean([table.mean(axis=0) for table in cells], axis=0)
 
@@ -33,9 +38,9 @@ def whitening(cells: Sequence[np.ndarray], noise: np.ndarray, dimensions: int, p
     total = variances.sum() + 1e-12
     left_out = max(variances[:-dimensions].sum(), 0.1 * total)
     scales = np.maximum(variances[-dimensions:], 1e-4 * total) ** -0.5
-    moved = noise @ basis[:, -dimensions:] * scales
-    amounts, directions = np.linalg.eigh(moved.T @ moved / len(moved))
-    scaling = scales[:, None] * directions / np.sqrt((1 + NOISE_WEIGHT * amounts.clip(0)) * len(amounts))
+    moved = np.concatenate([NOISE_WEIGHT**0.5 * noise, GAIN_WEIGHT**0.5 * gain]) @ basis[:, -dimensions:] * scales
+    amounts, directions = np.linalg.eigh(moved.T @ moved / len(noise))
+    scaling = scales[:, None] * directions / np.sqrt((1 + amounts.clip(0)) * len(amounts))
     parts = (mean, basis[:, -dimensions:], scaling, [REMAINDER_WEIGHT / np.sqrt(left_out)])
     return {name: np.array(part, np.float32, order="C") for name, part in zip(PARTS, parts, strict=True)}
 

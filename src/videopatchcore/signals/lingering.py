@@ -1,0 +1,72 @@
+"""Things that stand where nothing like them normally does."""
+
+import numpy as np
+
+from ..backends.backend import Backend
+from ..memory.bank import Bank, Capacity
+from ..memory.index import Index
+from .extractor import Basis, Extractor, Sight
+from .grid import cell_boxes
+from .patches import Patches, Seen
+from .signal import NotNegative, Positive, Share, Strongest
+
+
+class Lingering(Strongest):
+    """Its memory has no passers-by, so a bag is not excused by the people who carry one."""
+
+    name = "lingering"
+    headline = "Something stays"
+    meaning = "Something was left, taken away, or lies or stands here for longer than things normally do."
+    settles = True
+    lingers = True
+
+    least: Positive = 0.125
+    quiet_share: Share = 0.9
+    quiet_below: NotNegative = 0.72  # a cloud does as much to the ground
+    softness: Positive = 0.015
+    place: Positive = 1.5  # the distance across the whole frame, beside a patch's length of about 1
+
+    def see(self, sight: Sight) -> Seen | None:
+        if not (standing := sight.features.get("standing")):
+            return None
+        boxes = standing.query.boxes
+        patches = Patches(self._placed(standing.query.vectors, boxes), boxes)
+        return Seen(patches, patches, lambda rows: self._placed(standing.portable(rows), boxes[rows]))
+
+    def adopt(self, portable: np.ndarray, extractor: Extractor) -> np.ndarray:
+        return np.hstack([extractor.adopt(portable[:, :-2]), portable[:, -2:].astype(np.float32)])
+
+    def capacity(self, usual: Capacity) -> Capacity:
+        return Capacity(rows=usual.rows and usual.rows // 2)
+
+    def index(self, bank: Bank, basis: Basis, backend: Backend) -> Index:
+        boxes = cell_boxes(basis.encoder.record.size, 2)
+        boxes = boxes[~basis.mask.hides(boxes)]
+        return _ByPlace(bank, Bank.of(self._placed(basis.arrays["usual"], boxes), boxes, 0, 0), backend)
+
+    def _placed(self, vectors: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        return np.hstack([vectors, self.place * (boxes[:, :2] + boxes[:, 2:]) / 2])
+
+
+class _ByPlace(Index):
+    """Each place's usual look is never hidden: a memory has so few rows of it that holding out would lose all."""
+
+    def __init__(self, bank: Bank, usual: Bank, backend: Backend) -> None:
+        self.bank = bank
+        self._all = Index(Bank.join([usual, bank]), backend, on_host=True)
+
+    def outliers(self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None) -> np.ndarray:
+        return self._all.outliers(queries, beyond, self._among_all(hidden))
+
+    def distances(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
+        return self._all.distances(queries, self._among_all(hidden))
+
+    def _among_all(self, hidden: np.ndarray | None) -> np.ndarray | None:
+        return None if hidden is None else np.pad(hidden, (len(self._all.bank) - len(hidden), 0))
+
+    def nearest(self, query: np.ndarray) -> int | None:
+        """What normally is in that very place shows best what has come or gone."""
+        if not len(self.bank):
+            return None
+        offsets = self.bank.vectors - query
+        return int(np.lexsort([np.linalg.norm(offsets, axis=1), np.linalg.norm(offsets[:, -2:], axis=1)])[0])

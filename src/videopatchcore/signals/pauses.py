@@ -1,0 +1,64 @@
+"""Movement that is missing: in one place that always has some, or in the whole picture at once."""
+
+import numpy as np
+
+from ..memory.bank import Capacity
+from .extractor import Sight
+from .grid import cell_boxes
+from .patches import WHOLE_FRAME, Patches, Seen
+from .signal import Contrast, Positive, Strongest
+from .stillness import LONGEST_S, changed_cells
+
+
+class _Pause(Strongest):
+    """A patch starts with the logarithm of a pause, so a distance is the ratio to the longest normal one."""
+
+    floor: Positive = 5
+    least: Positive = 0.147  # a ratio of 2.2
+    softness: Positive = 0.003
+    brief_s: Positive = 3  # added to every pause, so that short ones all count alike
+
+    def see_still(self, sight: Sight) -> Seen | None:
+        return self.see(sight)
+
+    def contrast(self, flagged: np.ndarray, normal: np.ndarray) -> Contrast:
+        now_s, longest_s = (abs(np.exp(vector[0]) - self.brief_s) for vector in (flagged, normal))
+        return Contrast(f"It has stood still for {now_s:.0f} s. The longest normal pause is {longest_s:.0f} s.")
+
+    def _lengths(self, paused_s: np.ndarray) -> np.ndarray:
+        return np.log(paused_s + self.brief_s).astype(np.float32)[:, None]
+
+
+class Stoppage(_Pause):
+    name = "stoppage"
+    headline = "Movement stopped"
+    meaning = "A part of the picture that always moves has stood still for longer than it normally does."
+
+    place: Positive = 2  # the distance across the whole frame
+
+    def see(self, sight: Sight) -> Seen:
+        stillness, busy = sight.stillness, sight.busy
+        if not (stillness and busy):
+            return Seen.of(Patches.none(3))
+        boxes, paused_s = cell_boxes(sight.size)[busy.cells.ravel()], stillness.paused_s[busy.cells]
+        places = self.place * (boxes[:, :2] + boxes[:, 2:]) / 2
+        patches = Patches(np.hstack([self._lengths(paused_s.clip(max=LONGEST_S)), places]), boxes)
+        # A belt or a fan that stops shows what used to pass. A road that is empty for once shows the road.
+        is_held_up = changed_cells(stillness.blocks, busy.blocks)[busy.cells] & (not stillness.may_be_frozen)
+        is_asked = is_held_up & (paused_s > 0) & (paused_s < LONGEST_S)
+        return Seen(patches, patches[is_asked], settled=boxes[is_asked & (paused_s > LONGEST_S - 2)])
+
+
+class Frozen(_Pause):
+    name = "frozen"
+    headline = "Picture frozen"
+    meaning = "All movement stopped at once, and the camera has sent the same picture since. Nothing can be judged."
+    is_fault = True
+
+    def see(self, sight: Sight) -> Seen:
+        assert sight.stillness
+        patches = Patches(self._lengths(np.array([frozen_s := sight.stillness.frozen_s])), WHOLE_FRAME)
+        return Seen(patches, patches if frozen_s else Patches.none(1))
+
+    def capacity(self, usual: Capacity) -> Capacity:
+        return Capacity(rows=256)

@@ -1,0 +1,154 @@
+"""How long each part of the picture has stood still, by its grey levels alone."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .grid import CELL
+
+BLOCK = 4  # pixels
+# A cell has changed if one of its blocks has by this many grey levels.
+CHANGED = 12
+# A cell stands if it looked as it does now for this long on end, within that many seconds. So what sways never
+# stands, and a passer-by interrupts nothing.
+STANDS_FOR_S = 3.0
+STANDING_S = 6.0
+# A cell is busy if it moves in this share of normal clips, and something in it or beside it in that share.
+OFTEN = 0.25
+BUSY = 0.6
+LONGEST_S = 90.0  # no pause is counted further
+# A picture freezes, and does not just come to rest, if this many cells have moved in each of that many clips, and
+# all stop at once. It is then the same to the last pixel in most clips, and no block changes by more.
+BUSY_CELLS = 6
+BUSY_CLIPS = 3
+REENCODED = 6
+
+
+@dataclass(frozen=True)
+class Stillness:
+    """`standing` and `paused_s` are rows x columns of cells."""
+
+    blocks: np.ndarray  # the picture
+    standing: np.ndarray
+    paused_s: np.ndarray  # since anything moved in the cell or beside it
+    frozen_s: float
+    seen_s: float  # of footage without a gap
+
+    @property
+    def moving_windows(self) -> np.ndarray:
+        return ~_windows(self.standing)
+
+    @property
+    def standing_windows(self) -> np.ndarray:
+        """Without those that something is passing, since a network sees beyond the window that it describes."""
+        return _windows(self.standing & (self.paused_s > 0))
+
+    @property
+    def may_be_frozen(self) -> bool:
+        """Everything stands then, and none of it is worth an event of its own."""
+        return 0 < self.frozen_s < STANDING_S
+
+
+@dataclass(frozen=True)
+class Busy:
+    """Where the normal footage nearly always moves."""
+
+    cells: np.ndarray
+    blocks: np.ndarray  # its median picture, in which whatever moves is gone or blurred
+
+    @classmethod
+    def of(cls, firsts: np.ndarray, lasts: np.ndarray) -> "Busy":
+        """From the blocks at both ends of a sample of clips."""
+        moved = changed_cells(firsts, lasts)
+        cells = (moved.mean(axis=0) >= OFTEN) & (np.mean([beside(each) for each in moved], axis=0) >= BUSY)
+        return cls(cells, np.median(lasts, axis=0).astype(np.uint8))
+
+
+class StillnessWatcher:
+    """Takes one picture of each clip, from `first` on, until there is a gap."""
+
+    def __init__(self, first: np.ndarray, time_s: float) -> None:
+        self._start_s = time_s
+        self._earlier = deque([(time_s, first)])
+        self._moved_s = np.full(changed_cells(first, first).shape, time_s)
+        self._freeze = _Freeze(self._moved_s.size)
+        self._stirred_s = time_s
+        self._standing = np.ones(self._moved_s.shape, bool)
+
+    def add(self, blocks: np.ndarray, time_s: float, *, is_repeat: bool) -> Stillness:
+        """`is_repeat` if the picture is exactly that of the clip before."""
+        last_s, last = self._earlier[-1]
+        # A picture that has not changed can be passed as the same array, which spares comparing it.
+        moved = np.zeros_like(self._standing) if blocks is last else changed_cells(blocks, last)
+        if blocks is not last:
+            self._stirred_s = time_s
+            self._moved_s[beside(moved)] = time_s
+        while len(self._earlier) > 1 and self._earlier[0][0] < time_s - STANDING_S:
+            self._earlier.popleft()
+        if time_s - self._stirred_s <= STANDING_S or not self._standing.all():
+            self._standing = self._stands(blocks, time_s)
+        self._earlier.append((time_s, blocks))
+
+        frozen_s = self._freeze.add(blocks, int(moved.sum()), time_s - last_s, is_repeat=is_repeat)
+        paused_s, seen_s = time_s - self._moved_s, time_s - self._start_s
+        return Stillness(blocks, self._standing, paused_s, min(frozen_s, LONGEST_S), seen_s)
+
+    def _stands(self, blocks: np.ndarray, time_s: float) -> np.ndarray:
+        """While there is less footage than a cell has to stand for, all of it will do."""
+        times_s = np.array([each for each, _ in self._earlier])
+        changes = changed_cells(np.array([each for _, each in self._earlier]), blocks)
+        needed = max(1, np.count_nonzero(times_s >= time_s - STANDS_FOR_S))
+        so_far = np.cumsum(np.insert(changes, 0, False, axis=0), axis=0, dtype=np.int16)
+        return (so_far[needed:] == so_far[:-needed]).any(axis=0)
+
+
+class _Freeze:
+    def __init__(self, cells: int) -> None:
+        self._cells = cells
+        self._counts: deque[int] = deque(maxlen=BUSY_CLIPS + 1)  # of the cells that moved
+        self._blocks: np.ndarray | None = None  # since everything stopped
+        self._stopped_s = self._repeated_s = 0.0
+
+    def add(self, blocks: np.ndarray, moved_cells: int, step_s: float, *, is_repeat: bool) -> float:
+        """For how long the picture has been frozen."""
+        if self._blocks is None and not moved_cells and self._was_busy():
+            self._blocks, self._stopped_s, self._repeated_s = blocks, 0.0, 0.0
+        self._counts.append(moved_cells)
+        if self._blocks is None or cv2.absdiff(blocks, self._blocks).max() > REENCODED:
+            self._blocks = None
+            return 0
+        self._stopped_s += step_s
+        self._repeated_s += step_s * is_repeat
+        return self._stopped_s if self._repeated_s >= self._stopped_s / 2 else 0
+
+    def _was_busy(self) -> bool:
+        """The last step may be cut short by the freeze, so it is the one before that must be as busy as ever."""
+        if len(self._counts) <= BUSY_CLIPS:
+            return False
+        *counts, last = self._counts
+        is_light = max(counts[-1], last) > self._cells / 2
+        return min(counts) >= BUSY_CELLS and counts[-1] >= 0.6 * max(counts) and not is_light
+
+
+def blocks_of(picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(picture, None, fx=1 / BLOCK, fy=1 / BLOCK, interpolation=cv2.INTER_AREA)
+
+
+def changed_cells(blocks: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """`blocks` can be a stack of pictures."""
+    changed, side = np.maximum(blocks, other) - np.minimum(blocks, other) > CHANGED, CELL // BLOCK
+    rows = np.logical_or.reduce([changed[..., row::side, :] for row in range(side)])
+    return np.logical_or.reduce([rows[..., column::side] for column in range(side)])
+
+
+def beside(cells: np.ndarray) -> np.ndarray:
+    """Those cells and their neighbours."""
+    return cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+
+
+def _windows(cells: np.ndarray) -> np.ndarray:
+    """Whether all of each window of 2 x 2 cells is among them, row by row."""
+    rows = cells[:-1] & cells[1:]
+    return (rows[:, :-1] & rows[:, 1:]).ravel()
