@@ -2,11 +2,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import accuracy, archives, damage, engine, gpu, live, method, months, realtime, sweep
+from . import accuracy, archives, damage, engine, gpu, live, method, months, realtime, scenes, sweep
 from .page import PAGE, table_lines, with_table
 
 BENCHMARKS = {
-    "accuracy": accuracy.scenes,
+    "accuracy": scenes.accuracy,
+    "signals": scenes.signals,
+    "left-out": scenes.left_out,
     "robustness": accuracy.robustness,
     "settings": accuracy.settings,
     "staying": months.staying,

@@ -1,4 +1,4 @@
-"""The default preset's accuracy."""
+"""How the default preset's accuracy holds up under other footage and other settings."""
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -27,19 +27,6 @@ VARIATIONS = [
     {"sigma_s": 0.25},
     {"encoder": "resnet50.a1_in1k"},
 ]
-
-
-def scenes(footage, scratch):
-    yield "Scene", "Micro AUROC (95% interval)", "Ranges found", "False alarms", "Boxes on the mask"
-    for scene in SCENES:
-        m = vpc.evaluate(footage / scene).metrics
-        interval = " ({:.1f} to {:.1f})".format(*100 * np.array(m["auroc_interval"])) if m["auroc_interval"] else ""
-        boxes = "no masks" if m["boxes_touching_mask"] is None else f"{m['boxes_touching_mask']:.0%}"
-        found, alarms = (
-            f"{m['ranges_found']} of {m['labelled_ranges']}",
-            f"{m['false_alarms']} in {m['normal_s']:.0f} s",
-        )
-        yield scene, f"{100 * m['auroc']:.1f}{interval}", found, alarms, boxes
 
 
 def robustness(footage, scratch):

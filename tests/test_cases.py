@@ -71,6 +71,28 @@ def test_dusk(ped2, shared):
     assert (cyclist.start_s, cyclist.end_s) == pytest.approx((123.1, 126), abs=0.7)
 
 
+def test_a_frozen_picture(ped2, shared):
+    (event,) = ped2.score(shared / "cases/frozen.mp4").events
+    assert (event.cause, event.end_s, event.settled) == ("frozen", pytest.approx(61, abs=0.5), False)
+
+
+def test_running_at_one_frame_a_second(ped2, shared):
+    fast, lapse = (ped2.score(shared / f"cases/running-{fps}fps.mp4") for fps in (30, 1))
+    assert [event.cause for event in fast.events] == ["motion"] and not fast.speed_not_judged
+    assert sum(lapse.speed_not_judged.values()) == len(lapse.scores[0].frame)
+
+
+def test_the_wrong_way(shared):
+    events = vpc.fit(shared / "footage/highway/train").score(shared / "footage/highway/test").events
+    assert {(Path(event.video).name, event.cause) for event in events} == {("wrong-way.mp4", "direction")}
+
+
+def test_a_rucksack(shared):
+    (event,) = vpc.fit(shared / "footage/station-bag/train").score(shared / "footage/station-bag/test").events
+    x1, y1, x2, y2 = event.box
+    assert event.cause == "lingering" and x1 < 330 < x2 < x1 + 100 and y1 < 215 < y2 < y1 + 100
+
+
 def test_teaching_the_cart_or_a_cyclist_removes_no_other_kind(ped2, shared):
     videos = [shared / f"footage/ped2/test/Test{number:03}.mp4" for number in (1, 4, 8, 12)]
     results = ped2.score(videos)

@@ -23,7 +23,20 @@ def contents(folder):
 
 def test_the_files_follow_the_contract_and_agree_with_python(demo, results, incidents):
     rows = rows_in(demo / "scores.csv")
-    assert list(rows[0]) == ["video", "frame", "time_s", "score", "appearance", "motion", "scene", "camera"]
+    assert list(rows[0]) == [
+        "video",
+        "frame",
+        "time_s",
+        "score",
+        "appearance",
+        "motion",
+        "scene",
+        "camera",
+        "lingering",
+        "direction",
+        "stoppage",
+        "frozen",
+    ]
     assert [(row["video"], int(row["frame"])) for row in rows] == [(str(incidents), n) for n in range(650)]
     np.testing.assert_allclose([float(row["time_s"]) for row in rows], np.arange(650) / 25)
     np.testing.assert_allclose([float(row["score"]) for row in rows], results.scores[0].score, atol=1e-6)

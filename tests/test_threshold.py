@@ -17,7 +17,7 @@ SIGNALS, SCORING = PRESETS["realtime"].signals(), PRESETS["realtime"].scoring()
 
 
 def test_one_stray_moment_does_not_blind_a_short_fit():
-    distances = np.random.default_rng(0).normal([1, 0.1, 0.7, 0.3], 0.02, (240, 4))
+    distances = np.random.default_rng(0).normal([1, 0.1, 0.7, 0.3, 0.5, 0.1, 0.1, 0.1], 0.02, (240, 8))
     distances[100:124, 0] = 3
     clips = spans(240, 1, 4)
     runs = [Run(1, clips[first : first + 80], distances[first : first + 80]) for first in (0, 80, 160)]
@@ -35,7 +35,7 @@ def days(random, count):
 def test_a_long_fit_predicts_other_days(model, count, most_a_day):
     random, rates, bounds = np.random.default_rng(0), [], []
     for _ in range(8):
-        peaks = [Peak(1, 0, 30, np.tile([level, 0, 0, 0], (5, 1))) for level in days(random, count)]
+        peaks = [Peak(1, 0, 30, np.tile([level, *[0] * 7], (9, 1))) for level in days(random, count)]
         calibration = calibrate_tail(model.state, peaks)
         factor = calibration.scales["appearance"].gain / model.state.calibration.scales["appearance"].gain
         rates.append(np.count_nonzero(days(random, 100) * factor >= 1) / 100)
@@ -45,6 +45,6 @@ def test_a_long_fit_predicts_other_days(model, count, most_a_day):
 
 
 def test_quiet_footage_does_not_lower_the_threshold(model):
-    peaks = [Peak(1, 0, 30, np.full((5, 4), 0.1))] * 100
+    peaks = [Peak(1, 0, 30, np.full((9, 8), 0.1))] * 100
     calibration = calibrate_tail(model.state, peaks)
     assert calibration == replace(calibration, scales=model.state.calibration.scales, alarms=0, held_out_s=3000)

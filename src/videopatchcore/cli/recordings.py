@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from ..results.wording import stretch, when
+from ..results.wording import not_judged, stretch, when
 from . import options
 
 if TYPE_CHECKING:
@@ -19,19 +19,29 @@ Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folde
 
 
 def demo(output: Folder = Path("vpc-demo")) -> None:
-    """Draw a small scene, memorize it, and find the two incidents in another recording of it."""
+    """Draw two small scenes, memorize each, and find the incidents in another recording of it."""
     from ..api.fit import fit
-    from ..demo import scene
+    from ..demo import belt, scene
     from ..results.folder import claim
     from ..results.run import Output
 
-    normal, incidents, path = (output / f"demo{name}" for name in ("-normal.mp4", "-incidents.mp4", ".vpc"))
-    claim(output, [], report=True, annotate=False)
-    print("Drawing a square where people stroll. Later a van drives in, and someone runs.", file=sys.stderr)
-    scene.write_scene(normal, scene.NORMAL_S, seed=1)
-    scene.write_scene(incidents, scene.INCIDENTS_S, seed=2, incidents=True)
-    model = fit(normal, output=path, progress=True)
-    _run(model.plan(incidents, progress=True), Output(output, path))
+    stories = [
+        (scene, output, "a square where people stroll. Later a van drives in, and someone runs"),
+        (
+            belt,
+            output / "belt",
+            "a belt. Later it runs backwards, drops a parcel and stops, and the picture freezes",
+        ),
+    ]
+    for _, folder, _ in stories:
+        claim(folder, [], report=True, annotate=False)
+    for drawn, folder, story in stories:
+        normal, incidents, path = (folder / f"demo{name}" for name in ("-normal.mp4", "-incidents.mp4", ".vpc"))
+        print(f"Drawing {story}.", file=sys.stderr)
+        drawn.write_scene(normal, drawn.NORMAL_S, seed=1)
+        drawn.write_scene(incidents, drawn.INCIDENTS_S, seed=2, incidents=True)
+        model = fit(normal, output=path, progress=True)
+        _run(model.plan(incidents, progress=True), Output(folder, path))
 
 
 def score(
@@ -88,6 +98,8 @@ def _run(scan: "Scan", output: "Output") -> None:
         print(f"vpc: {gap.video}: {unseen} was not seen ({gap.reason}).", file=sys.stderr)
     if len(summary.unseen) > LISTED:
         print(f"vpc: events.json lists all {len(summary.unseen)} stretches that were not seen.", file=sys.stderr)
+    if summary.speed_not_judged:
+        print(f"vpc: {not_judged(summary.speed_not_judged)}", file=sys.stderr)
     for failure in summary.failed:
         print(f"vpc: {failure.reason}", file=sys.stderr)
     if summary.frames:

@@ -1,1 +1,1 @@
-"""A generated scene, for a first run without any footage."""
+"""Drawn scenes, for a first run without any footage."""

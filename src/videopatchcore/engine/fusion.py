@@ -7,15 +7,13 @@ import numpy as np
 from ..signals.settings import Scoring
 from ..signals.signal import Signal
 
-POWERS = {"sum": 1, "squares": 2, "cubes": 3}
-
 
 class Fusion:
     """Arrays of levels have the signals along their last axis."""
 
     def __init__(self, signals: Sequence[Signal], scoring: Scoring) -> None:
         self.faults = np.array([signal.is_fault for signal in signals])
-        self._power = POWERS[scoring.fusion]
+        self._power = scoring.power
 
     def oddness(self, levels: np.ndarray) -> np.ndarray:
         """Of what the camera shows."""

@@ -82,7 +82,8 @@ def _by_video(
     clip: MeasuredClip, scores: np.ndarray, levels: np.ndarray, heat: np.ndarray | None
 ) -> Iterator[Scores]:
     """A clip can reach from one video into the next."""
-    first = 0
+    first, lengths_s = 0, np.diff(clip.span.edges_s)
+    is_judged = all(signal.judges(lengths_s[-1]) for signal in clip.scorer.state.signals)
     for _, group in itertools.groupby(clip.span.stamps, lambda stamp: stamp.segment.number):
         stamps = list(group)
         rows = slice(first, first + len(stamps))
@@ -94,5 +95,6 @@ def _by_video(
             dict(zip(clip.measures, levels[rows].T.copy(), strict=True)),
             {name: np.full(len(stamps), measure.farthest) for name, measure in clip.measures.items()},
             None if heat is None else heat[rows],
+            0.0 if is_judged else float(lengths_s[rows].sum()),
         )
         first = rows.stop

@@ -17,6 +17,11 @@ class Results:
     unseen: list[Gap]
     failed: list[Failure]
 
+    @property
+    def speed_not_judged(self) -> dict[str, float]:
+        """The seconds of each video that have too few frames for speed and direction, where there are any."""
+        return {scores.video: scores.speed_not_judged_s for scores in self.scores if scores.speed_not_judged_s}
+
     @classmethod
     def of(cls, updates: Iterable[Update]) -> "Results":
         results = cls([], [], [], [])

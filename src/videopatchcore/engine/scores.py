@@ -17,6 +17,7 @@ class Scores:
     levels: dict[str, np.ndarray]  # each signal's smoothed part in the score, on the same scale
     distances: dict[str, np.ndarray]  # each signal's raw distance for the frame's clip
     heat: np.ndarray | None = field(default=None, repr=False)  # frames x rows x columns: each cell's own score
+    speed_not_judged_s: float = 0.0  # how much of it has too few frames a second for speed and direction
 
     @classmethod
     def join(cls, parts: Sequence["Scores"]) -> "Scores":
@@ -29,4 +30,5 @@ class Scores:
             {name: np.concatenate([part.levels[name] for part in parts]) for name in names},
             {name: np.concatenate([part.distances[name] for part in parts]) for name in names},
             np.concatenate(heats) if heats else None,
+            sum(part.speed_not_judged_s for part in parts),
         )

@@ -87,6 +87,7 @@ class _Hot:
     columns: np.ndarray  # which signal
     rows: np.ndarray  # which of its patches
     can_stand: np.ndarray
+    lingers: np.ndarray
 
 
 class Tracker:
@@ -126,14 +127,14 @@ class Tracker:
 
     def _hot(self, clip: MeasuredClip) -> _Hot:
         state, none = clip.scorer.state, np.zeros(0, int)
-        tables = [(NO_BOXES, np.zeros(0), none, none, np.zeros(0, bool))]
+        tables = [(NO_BOXES, np.zeros(0), none, none, none > 0, none > 0)]
         for column, signal in enumerate(state.signals):
             measure = clip.measures[signal.name]
             if clip.levels[column] >= HOT * self._threshold and not measure.patches.are_placeless:
                 levels = state.level(signal, measure.distances)
                 rows = np.flatnonzero(levels >= HOT * self._threshold)
-                columns, can_stand = np.full(len(rows), column), np.full(len(rows), signal.settles)
-                tables.append((measure.patches.boxes[rows], levels[rows], columns, rows, can_stand))
+                columns, *kinds = (np.full(len(rows), each) for each in (column, signal.settles, signal.lingers))
+                tables.append((measure.patches.boxes[rows], levels[rows], columns, rows, *kinds))
         return _Hot(*map(np.concatenate, zip(*tables, strict=True)))
 
     def _new_crowd(self, standing: Collection[Track], time_s: float) -> Track:
@@ -154,6 +155,8 @@ class Tracker:
                 continue
             if _is_there(track.home, clip) or not clip.condition.sees:
                 inside = holding(track.home + MARGIN, centres(hot.boxes)).any(axis=1)
+                # What lingers beside it is no passer-by, but a less striking part of it.
+                inside |= hot.lingers & (gaps(hot.boxes, around(track.home)) < GAP)
                 claims[track] = np.flatnonzero(free & hot.can_stand & inside)
                 free[claims[track]] = False
         return claims, np.flatnonzero(free)
@@ -218,7 +221,7 @@ class Tracker:
             track.home = boxes[same_place(boxes, clip.standing.still).any(axis=1)]
         track.is_fast |= bool((hot.levels[rows[~hot.can_stand[rows]]] >= RELEASE * self._threshold).any())
         track.odd_in.update(np.flatnonzero(levels >= RELEASE * self._threshold).tolist())
-        track.lingers = any(clip.scorer.state.signals[column].lingers for column in track.odd_in)
+        track.lingers |= bool((hot.levels[rows[hot.lingers[rows]]] >= RELEASE * self._threshold).any())
         if track is not self._crowd and not _is_gone(track.left, clip):
             track.left = NO_BOXES if track.opened_s is not None else _settled_at(track.box, clip)
             track.left_s = clip.span.start_s

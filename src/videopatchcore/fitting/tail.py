@@ -47,7 +47,7 @@ def _factors(state: State, levels: np.ndarray, seconds: np.ndarray) -> np.ndarra
     fusion, factors = Fusion(state.signals, state.scoring), np.ones(len(state.signals))
     for column in np.flatnonzero(~fusion.faults):
         # The terms of a sum have their weights, and one threshold.
-        values = fusion.oddness(levels) if state.scoring.fusion == "sum" else levels[..., column]
+        values = fusion.oddness(levels) if state.scoring.power == 1 else levels[..., column]
         factors[column] = max(1, MARGIN * _reach(values.max(axis=1), seconds))
     return factors
 

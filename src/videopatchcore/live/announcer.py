@@ -8,6 +8,8 @@ import av
 
 from ..engine.event import Event, EventStart, FaultStart
 from ..engine.judge import Finding, Judged
+from ..engine.scores import Scores
+from ..results.wording import NOT_JUDGED
 from .recordings import Recorder
 
 AT_START = ("id", "start", "start_s", "peak_score", "cause", "box")
@@ -22,6 +24,7 @@ class Announcer:
         # Encoding a clip takes long enough to cost footage, so it does not hold up the scoring.
         self._aside = ThreadPoolExecutor(1, thread_name_prefix="vpc-clip")
         self._ending: Future[None] | None = None
+        self._said_not_judged = False
 
     def tell(self, findings: Iterable[Finding]) -> None:
         for found in findings:
@@ -32,6 +35,9 @@ class Announcer:
                     self._say("camera_change", **self._fields(event, AT_START))
                 case Event():
                     self._ended(found)
+                case Scores() if found.speed_not_judged_s and not self._said_not_judged:
+                    self._said_not_judged = True
+                    self._say("speed_not_judged", reason=NOT_JUDGED)
                 case Judged(until_s) if self._recorder:
                     self._recorder.release(until_s)
 

@@ -10,7 +10,7 @@ _SCENE = {"moving_only": False, "least_windows": 1}
 _MOTION = {
     "lesson_strictness": 3,
     "tracker": {"frames": 5, "changed": 6, "most_points": 1500, "levels": 4, "lost": 20, "steady": 0.35}
-    | {"least_fps": 2.5},
+    | {"least_fps": 1.9},
     "slow": 0.05,
     "place": 0.5,
     "place_down": 0.5,
@@ -51,7 +51,7 @@ def _dense(settings: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, An
         {"name": "scene", "weight": settings["scene_weight"], "floor": 0.1, "least": 0.5} | _SCENE,
     ]
     smoothing = {"sigma": settings["sigma_s"], "ahead": 0.7 - settings["clip_s"], "unit": "seconds"}
-    return [_STRONGEST | signal for signal in signals], {"smoothing": smoothing, "fusion": "squares"}
+    return [_STRONGEST | signal for signal in signals], {"smoothing": smoothing, "power": 2}
 
 
 def _objects(settings: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
@@ -63,4 +63,4 @@ def _objects(settings: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, 
     ]
     common = {"lesson_strictness": 1, "power": settings["power"], "margin": 1.1, "least": 3.0}
     smoothing = {"sigma": sigma, "ahead": 4 * sigma, "unit": "frames"}
-    return [common | signal for signal in signals], {"smoothing": smoothing, "fusion": "sum"}
+    return [common | signal for signal in signals], {"smoothing": smoothing, "power": 1}

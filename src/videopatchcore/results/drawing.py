@@ -7,6 +7,7 @@ from ..engine.event import Event, Heat
 from ..video.frame import Frame, Size
 
 MARK = (255, 72, 56)
+USUAL = (64, 208, 120)
 
 
 def shown_size(frame: Frame, longest: int) -> Size:
@@ -34,6 +35,15 @@ def mark(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
     low = np.maximum(box[:2] * size - 3 * width, width // 2).astype(int).tolist()
     high = np.minimum(box[2:] * size + 3 * width, size - 1 - width // 2).astype(int).tolist()
     return cv2.rectangle(picture, low, high, MARK, width)
+
+
+def arrow(picture: np.ndarray, heading: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:
+    """Through the picture's middle, in place. `heading` is a unit vector, to the right and down."""
+    middle, half = np.array(picture.shape[1::-1]) / 2, heading * picture.shape[0] / 4
+    tail, head = ((middle + side * half).astype(int).tolist() for side in (-1, 1))
+    for shade, width in (((0, 0, 0), 8), (colour, 4)):
+        cv2.arrowedLine(picture, tail, head, shade, width, cv2.LINE_AA, tipLength=0.25)
+    return picture
 
 
 def with_heat(picture: np.ndarray, heats: list[Heat], threshold: float) -> np.ndarray:

@@ -16,6 +16,7 @@ class Summary:
     events: list[Event] = field(default_factory=list)
     unseen: list[Gap] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
+    speed_not_judged: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # seconds by video
 
     @property
     def frames(self) -> int:
@@ -25,6 +26,8 @@ class Summary:
         match update:
             case Scores():
                 self.curves[update.video].add(update)
+                if update.speed_not_judged_s:
+                    self.speed_not_judged[update.video] += update.speed_not_judged_s
             case Event():
                 self.events.append(update)
             case Gap():

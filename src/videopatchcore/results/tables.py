@@ -67,6 +67,7 @@ def write_events_json(path: Path, summary: Summary, **about: Any) -> None:
         "events": [_record(event) for event in summary.events],
         "failed": [asdict(failure) for failure in summary.failed],
         "unseen": [asdict(gap) for gap in summary.unseen],
+        "speed_not_judged": [{"video": v, "seconds": round(s, 3)} for v, s in summary.speed_not_judged.items()],
         **about,
         "scored_at": timestamp(time.time()),
         "version": __version__,

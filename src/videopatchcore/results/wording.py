@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..engine.event import Event
+
+NOT_JUDGED = "Speed and direction were not judged: there are too few frames a second."
 
 
 def vpc_command(*words: str | os.PathLike[str]) -> str:
@@ -50,3 +53,9 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def not_judged(seconds_by_video: Mapping[str, float]) -> str:
+    first, *others = seconds_by_video
+    more = f" and {len(others):,} other video{'s' * (len(others) != 1)}" if others else ""
+    return f"{NOT_JUDGED} That goes for {duration(sum(seconds_by_video.values()))} of {first}{more}."

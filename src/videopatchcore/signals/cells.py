@@ -37,12 +37,12 @@ GAINS = (1.4, 0.65)
 STILL = 5
 # A still picture is encoded this often anyway, so that no score depends on a distant frame.
 REFRESH_S = 4.0
-# One in which this share of the cells has changed is encoded at once. With less it waits for `glance_s`, and this
-# many times as long if no cell has.
-MUCH = 0.15
-FAINT = 3
+# One in which more than this many cells have changed is encoded at once. With fewer it waits for `glance_s`, and
+# that many times as long if it has changed only faintly.
+MUCH = 32
+FAINT = 4
 # What stands is looked at this often, and first after this much footage.
-STANDING_EVERY_S = 1.0
+STANDING_EVERY_S = 16 / 15
 FIRST_STANDING_S = 0.7
 # Enlarging a tiny picture further shows the encoder nothing new.
 MOST_ENLARGED = 1.75
@@ -183,7 +183,7 @@ class _CellReader(Reader):
         self._extractor = extractor
         self._glance_s = glance_s
         self._watcher: StillnessWatcher | None = None
-        self._picture = self._blocks = self._toned = np.zeros(0)  # the last picture, and the last that changed
+        self._blocks = self._toned = np.zeros(0)  # of the last picture that changed
         self._curve: np.ndarray | None = None
         self._encoded, self._encoded_s = np.zeros(0), 0.0  # toned blocks
         self._standing, self._standing_s = np.zeros(0, bool), 0.0  # the last windows that were given out
@@ -214,8 +214,7 @@ class _CellReader(Reader):
         if self._watcher is None:
             first = self._extractor.toned(self._extractor.picture(clip.frames[0]), self._curve)
             self._watcher = StillnessWatcher(_gray_blocks(first), clip.frames[0].at_s)
-        is_repeat, self._picture = np.array_equal(picture, self._picture), picture
-        return self._watcher.add(self._toned, clip.key.at_s, is_repeat=is_repeat)
+        return self._watcher.add(picture, self._toned, clip.key.at_s)
 
     def _standing_if_due(self, stillness: Stillness, time_s: float, is_due: bool) -> np.ndarray | None:
         if is_due or _has_passed(STANDING_EVERY_S, self._standing_s, time_s) or not self._standing.any():
@@ -227,7 +226,7 @@ class _CellReader(Reader):
         """The less has changed since the last, the longer the next can wait."""
         if self._toned is self._encoded:
             return False
-        changed = changed_cells(self._toned, self._encoded).mean()
+        changed = changed_cells(self._toned, self._encoded).sum()
         wait_s = 0 if changed > MUCH else self._glance_s if changed else FAINT * self._glance_s
         return not wait_s or _has_passed(wait_s, self._encoded_s, time_s)
 

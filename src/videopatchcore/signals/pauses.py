@@ -31,7 +31,7 @@ class _Pause(Strongest):
 
 class Stoppage(_Pause):
     name = "stoppage"
-    headline = "Movement stopped"
+    headline = "Standstill"
     meaning = "A part of the picture that always moves has stood still for longer than it normally does."
 
     place: Positive = 2  # the distance across the whole frame

@@ -45,7 +45,7 @@ class Realtime(CellSettings):
 
     def scoring(self) -> Scoring:
         # A clip's score is known only at its end, which uses up part of the lookahead.
-        return Scoring(Smoothing(self.sigma_s, LOOKAHEAD_S - self.clip_s, "seconds"), "cubes")
+        return Scoring(Smoothing(self.sigma_s, LOOKAHEAD_S - self.clip_s, "seconds"), power=2.5)
 
     def capacity(self) -> Capacity:
         return Capacity(rows=self.memory_rows)
@@ -69,7 +69,7 @@ class Paper(ObjectSettings):
         ]
 
     def scoring(self) -> Scoring:
-        return Scoring(Smoothing(self.sigma_frames, 4 * self.sigma_frames, "frames"), "sum")
+        return Scoring(Smoothing(self.sigma_frames, 4 * self.sigma_frames, "frames"), power=1)
 
     def capacity(self) -> Capacity:
         return Capacity(ratio=self.coreset_ratio, over_all=self.coreset_scope == "all")

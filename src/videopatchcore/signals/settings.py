@@ -30,9 +30,9 @@ class Scoring:
     """How the signals' levels become a score. A model stores it."""
 
     smoothing: Smoothing
-    # Their sum, or the root of the sum of those powers. In cubes, many signals that are all a little raised add
-    # up to little, so adding one adds few false alarms.
-    fusion: Literal["sum", "squares", "cubes"]
+    # The score is this root of the sum of the levels to this power. The higher it is, the less do many signals that
+    # are all a little raised add up to.
+    power: Annotated[float, Field(ge=1, le=8)]
 
 
 class Settings(BaseModel):

@@ -20,9 +20,11 @@ OFTEN = 0.25
 BUSY = 0.6
 LONGEST_S = 90.0  # no pause is counted further
 # A picture freezes, and does not just come to rest, if this many cells have moved in each of that many clips, and
-# all stop at once. It is then the same to the last pixel in most clips, and no block changes by more.
+# all stop at once.
 BUSY_CELLS = 6
 BUSY_CLIPS = 3
+# In grey levels: most clips then differ from the one before by less on average, and no block ever does by more.
+NOISELESS = 0.02
 REENCODED = 6
 
 
@@ -77,10 +79,9 @@ class StillnessWatcher:
         self._stirred_s = time_s
         self._standing = np.ones(self._moved_s.shape, bool)
 
-    def add(self, blocks: np.ndarray, time_s: float, *, is_repeat: bool) -> Stillness:
-        """`is_repeat` if the picture is exactly that of the clip before."""
+    def add(self, picture: np.ndarray, blocks: np.ndarray, time_s: float) -> Stillness:
+        """`picture` is as the camera gave it. `blocks` can be the last ones again, which spares comparing them."""
         last_s, last = self._earlier[-1]
-        # A picture that has not changed can be passed as the same array, which spares comparing it.
         moved = np.zeros_like(self._standing) if blocks is last else changed_cells(blocks, last)
         if blocks is not last:
             self._stirred_s = time_s
@@ -91,7 +92,7 @@ class StillnessWatcher:
             self._standing = self._stands(blocks, time_s)
         self._earlier.append((time_s, blocks))
 
-        frozen_s = self._freeze.add(blocks, int(moved.sum()), time_s - last_s, is_repeat=is_repeat)
+        frozen_s = self._freeze.add(picture, blocks, int(moved.sum()), time_s - last_s)
         paused_s, seen_s = time_s - self._moved_s, time_s - self._start_s
         return Stillness(blocks, self._standing, paused_s, min(frozen_s, LONGEST_S), seen_s)
 
@@ -109,18 +110,20 @@ class _Freeze:
         self._cells = cells
         self._counts: deque[int] = deque(maxlen=BUSY_CLIPS + 1)  # of the cells that moved
         self._blocks: np.ndarray | None = None  # since everything stopped
+        self._picture = np.zeros(0)
         self._stopped_s = self._repeated_s = 0.0
 
-    def add(self, blocks: np.ndarray, moved_cells: int, step_s: float, *, is_repeat: bool) -> float:
+    def add(self, picture: np.ndarray, blocks: np.ndarray, moved_cells: int, step_s: float) -> float:
         """For how long the picture has been frozen."""
         if self._blocks is None and not moved_cells and self._was_busy():
             self._blocks, self._stopped_s, self._repeated_s = blocks, 0.0, 0.0
         self._counts.append(moved_cells)
+        last, self._picture = self._picture, picture
         if self._blocks is None or cv2.absdiff(blocks, self._blocks).max() > REENCODED:
             self._blocks = None
             return 0
         self._stopped_s += step_s
-        self._repeated_s += step_s * is_repeat
+        self._repeated_s += step_s * (cv2.mean(cv2.absdiff(picture, last))[0] < NOISELESS)
         return self._stopped_s if self._repeated_s >= self._stopped_s / 2 else 0
 
     def _was_busy(self) -> bool:

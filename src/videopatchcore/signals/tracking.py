@@ -25,7 +25,7 @@ class Tracker(BaseModel):
     levels: Annotated[int, Field(ge=0, le=8)] = 4  # of the pyramid: enough for a jump of a tenth of the frame
     lost: float = 20  # mean grey-level error of a track that has slipped
     steady: float = 0.35  # how far the two halves of a track may disagree, as a share of its speed
-    least_fps: float = 2.5  # below this, a runner is lost from one frame to the next
+    least_fps: float = 1.9  # below 2, a runner is lost from one frame to the next
 
     def can_follow(self, frame_s: float) -> bool:
         return frame_s * self.least_fps <= 1
@@ -33,7 +33,11 @@ class Tracker(BaseModel):
     def velocities(self, sight: Sight) -> np.ndarray:
         """Right and down, in frame sizes a second, at every fourth pixel. 0 where nothing moves steadily."""
         if self not in sight.shared:
-            frames = self.frames_of(sight.clip) if self.can_follow(sight.clip.key.duration_s) else [sight.clip.key]
+            frames = (
+                self.frames_of(sight.clip)
+                if self.can_follow(sight.clip.frames[-1].duration_s)
+                else [sight.clip.key]
+            )
             pictures = [sight.mask.paint(sight.gray(frame)) for frame in frames]
             sight.shared[self] = self._field(pictures, [frame.at_s for frame in frames])
         return sight.shared[self]

@@ -17,7 +17,7 @@ from ...video.frame import Frame
 from ...video.source import Stretch
 from ...video.timeline import Timeline, overlook
 from ...video.writing import video_writer
-from ..drawing import close_up, mark, region_at, shown_size, with_heat
+from ..drawing import MARK, USUAL, arrow, close_up, mark, region_at, shown_size, with_heat
 
 LEAD_IN_S = 2.0
 LONGEST_CLIP_S = 10.0
@@ -83,9 +83,10 @@ class Media:
         local = [heat for heat in event.heat.values() if not np.array_equal(heat.boxes, WHOLE_FRAME)]
         self._save(f"{number}-heat", with_heat(frame.rgb(shown_size(frame, 800)), local, self._threshold))
         self._reach[number] = max(0.22, 1.4 * max((box[2] - box[0]) * frame.aspect, box[3] - box[1]))
-        self._save(f"{number}-region", close_up(frame, box, self._reach[number]))
+        self._save(f"{number}-region", _with_way(close_up(frame, box, self._reach[number]), event, 0))
 
     def _of_source(self, source: Source, events: list[tuple[int, Event]]) -> None:
+        by_number = dict(events)
         wanted = deque(
             sorted((e.nearest.time_s, n, e.nearest.box) for n, e in events if e.nearest and n in self._reach)
         )
@@ -97,13 +98,20 @@ class Media:
             ):
                 while wanted and wanted[0][0] - 0.01 <= frame.time_s:
                     _, number, box = wanted.popleft()
-                    self._save(f"{number}-normal", close_up(frame, np.array(box), self._reach[number]))
+                    picture = close_up(frame, np.array(box), self._reach[number])
+                    self._save(f"{number}-normal", _with_way(picture, by_number[number], 1))
                 if not wanted:
                     break
 
     def _save(self, name: str, picture: np.ndarray) -> None:
         _, encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
         (self._folder / f"{name}.jpg").write_bytes(encoded.tobytes())
+
+
+def _with_way(picture: np.ndarray, event: Event, side: int) -> np.ndarray:
+    """Side 0 is the flagged thing, and 1 the normal one."""
+    arrows = event.contrast and event.contrast.arrows
+    return arrow(picture, arrows[side], (MARK, USUAL)[side]) if arrows else picture
 
 
 class _EventClip:

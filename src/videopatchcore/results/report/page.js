@@ -31,6 +31,7 @@ function show(number) {
     : `At ${event.peak}. The brighter the glow, the farther from anything normal.`;
   byId("nearest").textContent = !event.nearest ? "The normal footage has nothing of this kind."
     : event.nearest + (event.media.normal || !event.media.region ? "" : " (no picture: that footage is no longer there)");
+  byId("contrast").textContent = event.contrast;
   byId("learn").textContent = event.learn;
   byId("copy").textContent = "Copy";
   for (const kind of ["clip", "heat", "region", "normal"]) {

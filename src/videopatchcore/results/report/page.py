@@ -17,7 +17,7 @@ from ...version import __version__
 from ...video.segment import NOT_RECORDED
 from ..folder import MEDIA, PAGE
 from ..summary import Summary
-from ..wording import duration, position, stretch, when
+from ..wording import duration, not_judged, position, stretch, when
 from .media import clip_stretch
 
 MOST_BINS = 300_000
@@ -66,6 +66,7 @@ def write_page(
             "media": {kind: f"{MEDIA}/{file}" for kind, file in files.items() if file in media},
             "levels": [round(float(heat.levels.max(initial=0)), 2) for heat in event.heat.values()],
             "nearest": nearest and f"{nearest.video} at {position(nearest.time_s)}",
+            "contrast": event.contrast.text if event.contrast else "",
             "objects": _objects(event),
             "learn": learn_command(event),
         }
@@ -84,6 +85,7 @@ def write_page(
             "events": events,
         },
         summary=summary,
+        not_judged=summary.speed_not_judged and not_judged(summary.speed_not_judged),
         seconds=sum(video["seconds"] for video in videos),
         scored_at=time.strftime("%Y-%m-%d %H:%M %Z"),
         preset=state.preset,
