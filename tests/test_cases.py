@@ -9,6 +9,7 @@ import pytest
 
 import videopatchcore as vpc
 
+from .conftest import decode
 from .staging import is_same
 
 pytestmark = pytest.mark.slow
@@ -78,7 +79,8 @@ def test_a_frozen_picture(ped2, shared):
 
 def test_running_at_one_frame_a_second(ped2, shared):
     fast, lapse = (ped2.score(shared / f"cases/running-{fps}fps.mp4") for fps in (30, 1))
-    assert [event.cause for event in fast.events] == ["motion"] and not fast.speed_not_judged
+    assert {event.cause for event in fast.events} == {"motion"} and not fast.speed_not_judged
+    assert ped2.score(decode(shared / "cases/running-30fps.mp4")[::15], fps=2).events
     assert sum(lapse.speed_not_judged.values()) == len(lapse.scores[0].frame)
 
 

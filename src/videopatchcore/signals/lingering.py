@@ -19,6 +19,7 @@ class Lingering(Strongest):
     meaning = "Something was left, taken away, or lies or stands here for longer than things normally do."
     settles = True
     lingers = True
+    haze = 3  # its threshold lies so low that the haziest patch would pass it
 
     least: Positive = 0.125
     quiet_share: Share = 0.9

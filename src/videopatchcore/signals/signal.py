@@ -65,7 +65,8 @@ class Signal(BaseModel):
     lingers: ClassVar[bool] = False  # it sees only what stands, so a passer-by can hide that for seconds
     # It tells what a thing looks like, by which a lesson knows that thing again. A preset has one such signal.
     is_look: ClassVar[bool] = False
-    covers_picture: ClassVar[bool] = False  # its patches do, so most of them are background
+    # If most of its patches are background: how many times their median's excess is taken off every patch.
+    haze: ClassVar[float] = 0
 
     # Distances to what a lesson adds count this many times.
     lesson_strictness: Positive = 1
