@@ -1,5 +1,7 @@
 """Things that happen in the drawn square, for as long as a test needs."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -75,3 +77,10 @@ def is_same(first, second):
     """Whether two events' tracks go together for most of the time that they share."""
     pairs = [abs(a[2:] - b[2:]).max() < 0.1 for a in first.track for b in second.track if a[0] == b[0]]
     return first.video == second.video and sum(pairs) > len(pairs) / 2
+
+
+def without_lingering(model):
+    """For a test in which people stand like statues, or which is about another signal's faint levels."""
+    scales = model.state.calibration.scales
+    scales["lingering"] = replace(scales["lingering"], gain=0)
+    return model

@@ -13,7 +13,7 @@ from videopatchcore.live.cooldown import CoolDown
 from videopatchcore.video.mask import Mask
 
 from .conftest import decode, encode, events_in, run
-from .staging import FPS, black, during, noisy, runner, staged, through_blinds, toned, van, white
+from .staging import FPS, black, during, noisy, runner, staged, through_blinds, toned, van, white, without_lingering
 from .test_scoring import spans
 
 slow = pytest.mark.slow
@@ -33,7 +33,7 @@ def test_a_parked_van_settles_after_a_minute_and_hides_nothing(demo, tmp_path):
     video = encode(tmp_path / "parked.mp4", pictures, fps=FPS)
     assert "and still there" in run("score", demo / "demo.vpc", video, "-o", tmp_path / "out").stdout
     parked, first, second = events = events_in(tmp_path / "out")
-    assert [(e["cause"], e["settled"]) for e in events] == [("appearance", True), *[("motion", False)] * 2]
+    assert [(e["cause"], e["settled"]) for e in events] == [("lingering", True), *[("motion", False)] * 2]
     assert parked["end_s"] == pytest.approx(67, abs=4) and parked["box"][2] < 200
     assert (first["start_s"], second["start_s"]) == pytest.approx((15.5, 85.5), abs=1)
     assert len({event["id"] for event in events}) == 3
@@ -55,17 +55,17 @@ def test_a_parked_van_settles_after_a_minute_and_hides_nothing(demo, tmp_path):
 )
 def test_its_leaving_is_no_event(model, quickly, leaving):
     digest = model.digest
-    assert told(events_of(model, 36, van((1, 120), (26, 120), *leaving))) == [("appearance", True)]
+    assert told(events_of(model, 36, van((1, 120), (26, 120), *leaving))) == [("lingering", True)]
     assert model.digest == digest
 
 
 @slow
 @pytest.mark.parametrize(
-    ("change", "cause"), [(van((29, 330), (33, 330), y=170), "appearance"), (during(26.5, 28, white), "light")]
+    ("change", "cause"), [(van((29, 330), (33, 330), y=170), "lingering"), (during(26.5, 28, white), "light")]
 )
 def test_a_leaving_hides_nothing_else(model, quickly, change, cause):
     events = events_of(model, 33, van((1, 120), (25, 120), (27, -60)), change)
-    assert told(events) == [("appearance", True), (cause, False)]
+    assert told(events) == [("lingering", True), (cause, False)]
 
 
 @slow
@@ -73,7 +73,7 @@ def test_what_only_a_raised_sensitivity_finds_settles_too(model):
     def faint_van(picture, time_s):
         return cv2.addWeighted(van((1, 120), (18, 120))(picture.copy(), time_s), 0.1, picture, 0.9, 0)
 
-    results = model.score(staged(18, faint_van), fps=FPS, sensitivity=3)
+    results = without_lingering(model).score(staged(18, faint_van), fps=FPS, sensitivity=3)
     assert results.scores[0].score.max() < 1 and any(event.settled for event in results.events)
 
 
@@ -84,7 +84,7 @@ def test_the_place_is_watched_again(model, quickly):
         return picture
 
     events = events_of(model, 30, van((1, 120), (30, 120)), during(24, 28, open_door))
-    assert told(events) == [("appearance", True), ("appearance", False)]
+    assert told(events) == [("lingering", True), ("appearance", False)]
     assert events[1].start_s == pytest.approx(24, abs=1)
 
 
@@ -96,7 +96,7 @@ def test_what_keeps_moving_is_one_event_and_never_settles(model, quickly):
 
 @slow
 def test_a_van_that_waits_and_drives_on_is_one_event(model):
-    assert told(events_of(model, 20, van((1, -50), (5, 120), (11, 120), (18, 420)))) == [("appearance", False)]
+    assert told(events_of(model, 20, van((1, -50), (5, 120), (11, 120), (18, 420)))) == [("lingering", False)]
 
 
 def test_two_things_that_come_at_once_are_two_events(model):
@@ -201,7 +201,7 @@ def test_the_recent_memory_is_bounded_and_starts_empty(model, quickly, monkeypat
         detector.push(picture, index / FPS)
     assert max(len(looks.boxes) for looks in memory.looks.values()) == 50
     for _ in range(2):
-        assert told(events_of(model, 18, van((0, 120), (18, 120)))) == [("appearance", True)]
+        assert told(events_of(model, 18, van((0, 120), (18, 120)))) == [("lingering", True)]
 
 
 @slow
@@ -210,7 +210,7 @@ def test_a_resumed_run_remembers_what_had_settled(model, quickly, tmp_path, monk
     for number in range(3):
         encode(tmp_path / f"20270102_0100{20 * number:02}.mp4", pictures[200 * number :][:200], fps=FPS)
     unbroken = model.score(tmp_path)
-    assert told(unbroken.events) == [("appearance", True)]
+    assert told(unbroken.events) == [("lingering", True)]
     with pytest.raises(KeyboardInterrupt), model.scan(tmp_path) as updates:
         for update in updates:
             if isinstance(update, vpc.Scores) and update.video.endswith("20.mp4"):

@@ -10,6 +10,7 @@ import videopatchcore as vpc
 from videopatchcore.demo import scene
 
 from .conftest import decode
+from .staging import without_lingering
 
 
 def pushed(detector, pictures, start_s=0, **options):
@@ -79,7 +80,7 @@ def test_a_paper_model_has_heat_too(paper, tmp_path):
 
 def test_an_event_stays_open_while_the_model_is_swapped(model, van):
     parked = list(scene.render(8, seed=2, incidents=True))[-1]
-    detector, found = model.detector(), []
+    detector, found = without_lingering(model).detector(), []
     for number in range(250):
         if number == 75:
             model.learn(scene.render(1, seed=7), fps=25)
@@ -107,7 +108,7 @@ def test_a_pause_is_no_movement_and_a_detector_goes_on_after_a_flush(model):
 
 
 def test_frames_that_come_seconds_apart_make_one_event(model):
-    detector, parked = model.detector(), list(scene.render(8, seed=2, incidents=True))[-1]
+    detector, parked = without_lingering(model).detector(), list(scene.render(8, seed=2, incidents=True))[-1]
     found = [item for number in range(6) for item in detector.push(parked, 6 * number)] + detector.flush()
     assert [(item.start_s, item.end_s) for item in found if isinstance(item, vpc.Event)] == [(0, 36)]
 

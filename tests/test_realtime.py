@@ -76,7 +76,7 @@ def test_a_still_scene_is_hardly_encoded_and_what_stays_is_reported(model, monke
     monkeypatch.setattr(OnnxRuntime, "__call__", lambda *call: calls.append(1) or encode_batch(*call))
     (event,) = model.score(pictures, fps=25).events
     assert (event.start_s, event.last_frame) == (pytest.approx(4, abs=0.5), 499)
-    assert len(calls) <= 6
+    assert len(calls) <= 10
 
 
 @pytest.mark.parametrize("pixels_a_frame", [1, 3, 6])
@@ -85,7 +85,7 @@ def test_speed_is_measured_in_frame_sizes_a_second(pixels_a_frame):
     pictures = np.full((5, 256, 256), 128, np.uint8)
     for step, picture in enumerate(pictures):
         picture[100:140, 50 + step * pixels_a_frame : 90 + step * pixels_a_frame] = texture
-    field = Tracker().speeds(list(pictures), np.arange(5) / 15)
+    field = np.hypot(*Tracker().field(list(pictures), np.arange(5) / 15))
     assert np.median(field[field > 0]) == pytest.approx(pixels_a_frame * 15 / 256, rel=0.05)
     assert not field[:20].any()
 

@@ -57,6 +57,8 @@ def test_its_models_open_whole_and_find_the_same(release, paper, incidents, pres
     for model in (path, tmp_path / "rewritten.vpc"):
         ours = json.loads(run("info", model, "--json").stdout)
         assert [source.pop("event") for source in ours["sources"]] == [None, None]
+        assert ours["settings"].pop("glance_s", 0) == 0
+        ours["settings"] = {name: ours["settings"][name] for name in about["settings"]}
         assert {name: ours[name] for name in about if name != "digest"} == {
             n: v for n, v in about.items() if n != "digest"
         }

@@ -131,7 +131,8 @@ class Docket:
             return
         hysteresis = entry.hysteresis if entry else Hysteresis(self._threshold)
         part = window.clip.parts.get(track)
-        may_be_hidden = track.lingers and clip.span.start_s - track.seen_s < UNSEEN_S
+        has_settled = (gaps(clip.standing.lately, track.box) < 0).any()
+        may_be_hidden = clip.span.start_s - track.lingered_s < UNSEEN_S and not has_settled
         hysteresis.add(clip.span, scores, forced, in_sight=may_be_hidden or bool(part and part.levels.any()))
         if not hysteresis.open or (entry and not clip.condition.sees and track is not window.clip.crowd):
             return

@@ -11,6 +11,7 @@ from .measure import Measure
 
 # A patch shows a look if it is this much nearer to that than to the model's memory.
 SHOWS = 0.6
+LATELY_S = 3.0
 FORGET_S = 3600.0
 
 
@@ -33,6 +34,10 @@ class Looks:
     @property
     def counts(self) -> np.ndarray:
         return self.stood_s >= self.needed_s
+
+    def shown(self, least_level: float) -> np.ndarray:
+        """The boxes of those that count, were that odd, and were there a moment ago."""
+        return self.boxes[(self.levels >= least_level) & self.counts & (self.unseen_s <= LATELY_S)]
 
     def __getitem__(self, rows: np.ndarray) -> "Looks":
         return Looks(*(getattr(self, column.name)[rows] for column in fields(self)))

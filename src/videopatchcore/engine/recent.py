@@ -22,12 +22,8 @@ SETTLE_S = 60.0
 MILD_S = 10.0
 MILD = 0.6  # the level up to which it is a little new
 MOST_LOOKS = 2048  # for each signal
-LATELY_S = 3.0
-# In familiar conditions, the median patch is no farther from normal than this, in usual distances, or than that
-# in any case.
+# In familiar conditions, the median patch is no farther from normal than this, in usual distances.
 CLEAR = 0.75
-ALWAYS_CLEAR = 0.38
-HAZE_PATCHES = 48
 # After this much footage, an empty memory holds what is standing.
 WARM_UP_S = SETTLE_S + 2 * MILD_S
 
@@ -45,7 +41,7 @@ class Standing:
 class _Glimpse:
     seen_s: int
     patches: dict[str, Patches]
-    haze: dict[str, float]  # how much farther than it should be the whole picture is from normal, squared
+    haze: float  # how much farther than it should be the whole picture is from normal, in squared distance
 
 
 @dataclass
@@ -78,18 +74,22 @@ class RecentMemory:
                 table = distances_in_place(measure.patches[rows], looks)
                 excused[name] = measure.excused(rows, table[:, looks.counts].min(axis=1, initial=np.inf))
                 shows[name] = showing(measure, rows, table)
-                if state.signal(name).lingers:
-                    # At a settled thing's edge, some patches stand too seldom to settle by themselves.
-                    things = looks.boxes[np.isinf(looks.levels) & looks.counts & (looks.unseen_s <= LATELY_S)]
-                    at_edge = (gaps(measure.patches.boxes[rows, None], things) < 0).any(axis=1)
-                    excused[name] = excused[name].excused(rows[at_edge])
                 if name == state.look.name:
                     still = measure.patches.boxes[rows[shows[name][:, looks.stood_s > 0].any(axis=1)]]
 
-        for name in self.earlier[-1].haze if self.earlier else []:
-            if haze := min((glimpse.haze[name] for glimpse in self._before()[-2:]), default=0):
-                cleared = np.sqrt(np.maximum(measures[name].distances ** 2 - haze, 0))
-                excused[name] = excused[name].excused(slice(None), cleared)
+        if haze := min((glimpse.haze for glimpse in self._before()[-2:]), default=0):
+            look = measures[state.look.name]
+            cleared = np.sqrt(np.maximum(look.distances**2 - haze, 0))
+            excused[state.look.name] = excused[state.look.name].excused(slice(None), cleared)
+        for signal in (signal for signal in state.signals if signal.lingers):
+            # At a settled thing's edge, some patches stand too seldom to settle by themselves.
+            things = [
+                self.looks[name].shown(math.inf) for name in (state.look.name, signal.name) if name in self.looks
+            ]
+            measure = excused[signal.name]
+            if things and len(rows := measure.unusual):
+                at_edge = (gaps(measure.patches.boxes[rows, None], np.concatenate(things)) < 0).any(axis=1)
+                excused[signal.name] = measure.excused(rows[at_edge])
 
         seconds, settled = math.floor(span.end_s) - math.floor(span.start_s), []
         if seconds > 0 and condition.sees and span.stamps[0].segment.number >= self.from_segment:
@@ -98,13 +98,13 @@ class RecentMemory:
             )
             if not self.earlier or self.seen_s - self.earlier[-1].seen_s >= MILD_S / 2:
                 patches = {signal.name: measures[signal.name].patches for signal in state.signals if signal.settles}
-                hazes = {s.name: s.haze * _haze(scorer, s.name, measures[s.name]) for s in state.signals if s.haze}
-                self.earlier = (*self.earlier[-2:], _Glimpse(self.seen_s, patches, hazes))
+                glimpse = _Glimpse(self.seen_s, patches, _haze(scorer, measures[state.look.name]))
+                self.earlier = (*self.earlier[-2:], glimpse)
         least, lately = RELEASE * threshold, NO_BOXES
         dropped = [measure.seen.settled for measure in measures.values()]
         just_now = np.concatenate([*dropped, *(looks.boxes[looks.levels >= least] for looks in settled)])
         if own := self.looks.get(state.look.name):
-            lately = own.boxes[(own.levels >= least) & own.counts & (own.unseen_s <= LATELY_S)]
+            lately = own.shown(least)
         return excused, Standing(just_now, lately, still)
 
     def _learn(
@@ -151,14 +151,12 @@ class RecentMemory:
         return np.all(shown, axis=0) if shown else np.zeros(len(rows), bool)
 
 
-def _haze(scorer: Scorer, name: str, measure: Measure) -> float:
+def _haze(scorer: Scorer, look: Measure) -> float:
     """Noise, fog or a new light makes everything less familiar, and passers-by with it."""
-    if not len(measure.unusual):
+    if not scorer.state.look.covers_picture or not len(look.unusual):
         return 0
-    vectors = measure.patches.vectors
-    some = vectors[np.linspace(0, len(vectors) - 1, HAZE_PATCHES).astype(int)]
-    background = float(np.median(scorer.indexes[name].distances(some)))
-    return max(0, background**2 - max(CLEAR * measure.usual, ALWAYS_CLEAR) ** 2)
+    background = scorer.indexes[scorer.state.look.name].typical(look.patches.vectors)
+    return max(0, background**2 - (CLEAR * look.usual) ** 2)
 
 
 def _levels(state: State, signal: Signal, measures: dict[str, Measure], rows: np.ndarray) -> np.ndarray:

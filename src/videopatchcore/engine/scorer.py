@@ -38,4 +38,5 @@ class Scorer:
         # Above 0, which stands for a distance that was not worked out.
         usual = max(self.state.calibration.scales[signal.name].usual, 1e-6)
         distances = index.distances(vectors, hidden) if every_patch else index.outliers(vectors, usual, hidden)
-        return Measure(seen, float(distances.max(initial=0)), usual, distances.astype(float))
+        discounted = signal.discounted(distances, lambda: index.typical(vectors, hidden))
+        return Measure(seen, float(distances.max(initial=0)), usual, discounted.astype(float))

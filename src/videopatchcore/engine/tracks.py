@@ -41,7 +41,7 @@ class Track:
     home: np.ndarray = field(default_factory=lambda: NO_BOXES)  # its patches, when they last stood still
     odd_in: set[int] = field(default_factory=set)  # the columns of the signals that have found it odd
     is_fast: bool = False
-    lingers: bool = False
+    lingered_s: float = -math.inf  # when it last was odd for standing there
     alone_s: float = -math.inf  # when it last was above the threshold in a group of its own
     opened_s: float | None = None  # the start of its event, while it has one
     is_announced: bool = False  # that event
@@ -221,7 +221,8 @@ class Tracker:
             track.home = boxes[same_place(boxes, clip.standing.still).any(axis=1)]
         track.is_fast |= bool((hot.levels[rows[~hot.can_stand[rows]]] >= RELEASE * self._threshold).any())
         track.odd_in.update(np.flatnonzero(levels >= RELEASE * self._threshold).tolist())
-        track.lingers |= bool((hot.levels[rows[hot.lingers[rows]]] >= RELEASE * self._threshold).any())
+        if (hot.levels[rows[hot.lingers[rows]]] >= RELEASE * self._threshold).any():
+            track.lingered_s = clip.span.start_s
         if track is not self._crowd and not _is_gone(track.left, clip):
             track.left = NO_BOXES if track.opened_s is not None else _settled_at(track.box, clip)
             track.left_s = clip.span.start_s

@@ -8,6 +8,8 @@ from ..backends.backend import Backend
 from ..backends.search import nearest_row, squared_norms
 from .bank import Bank
 
+SAMPLE = 48
+
 
 class Index:
     def __init__(self, bank: Bank, backend: Backend, *, on_host: bool = False) -> None:
@@ -18,6 +20,12 @@ class Index:
     def farthest(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> float:
         """The largest of the queries' nearest distances, without the `hidden` rows."""
         return float(self.outliers(queries, math.inf, hidden).max(initial=0))
+
+    def typical(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> float:
+        """The median of their distances, from a sample."""
+        return float(
+            np.median(self.distances(queries[np.linspace(0, len(queries) - 1, SAMPLE).astype(int)], hidden))
+        )
 
     def outliers(self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None) -> np.ndarray:
         """As `distances` for the farthest query and all that are `beyond`. The others may be given as 0."""

@@ -11,7 +11,7 @@ class Appearance(Strongest):
     meaning = "Something here looks like nothing in the normal footage."
     settles = True
     is_look = True
-    haze = 1
+    covers_picture = True
 
     least: Positive = 0.19
 

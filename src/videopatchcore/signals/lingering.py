@@ -1,5 +1,7 @@
 """Things that stand where nothing like them normally does."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..backends.backend import Backend
@@ -19,13 +21,14 @@ class Lingering(Strongest):
     meaning = "Something was left, taken away, or lies or stands here for longer than things normally do."
     settles = True
     lingers = True
-    haze = 3  # its threshold lies so low that the haziest patch would pass it
 
     least: Positive = 0.125
     quiet_share: Share = 0.9
     quiet_below: NotNegative = 0.72  # a cloud does as much to the ground
     softness: Positive = 0.015
     place: Positive = 1.5  # the distance across the whole frame, beside a patch's length of about 1
+    clear: Positive = 0.38  # the typical patch's distance, at most, in familiar conditions
+    haze: NotNegative = 3  # how many times as much as the typical patch the worst one suffers in others
 
     def see(self, sight: Sight) -> Seen | None:
         if not (standing := sight.features.get("standing")):
@@ -33,6 +36,12 @@ class Lingering(Strongest):
         boxes = standing.query.boxes
         patches = Patches(self._placed(standing.query.vectors, boxes), boxes)
         return Seen(patches, patches, lambda rows: self._placed(standing.portable(rows), boxes[rows]))
+
+    def discounted(self, distances: np.ndarray, typical: Callable[[], float]) -> np.ndarray:
+        """Noise and a strange light stand everywhere, and the threshold is too low to let them be."""
+        if distances.max(initial=0) <= self.clear:
+            return distances
+        return np.sqrt(np.maximum(distances**2 - self.haze * max(0, typical() ** 2 - self.clear**2), 0))
 
     def adopt(self, portable: np.ndarray, extractor: Extractor) -> np.ndarray:
         return np.hstack([extractor.adopt(portable[:, :-2]), portable[:, -2:].astype(np.float32)])

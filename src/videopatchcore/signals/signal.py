@@ -65,8 +65,7 @@ class Signal(BaseModel):
     lingers: ClassVar[bool] = False  # it sees only what stands, so a passer-by can hide that for seconds
     # It tells what a thing looks like, by which a lesson knows that thing again. A preset has one such signal.
     is_look: ClassVar[bool] = False
-    # If most of its patches are background: how many times their median's excess is taken off every patch.
-    haze: ClassVar[float] = 0
+    covers_picture: ClassVar[bool] = False  # its patches do, so most of them are background
 
     # Distances to what a lesson adds count this many times.
     lesson_strictness: Positive = 1
@@ -90,6 +89,10 @@ class Signal(BaseModel):
     def index(self, bank: Bank, basis: Basis, backend: Backend) -> Index:
         # Where the encoder runs on the CPU, a GPU would cost more to start than it saves.
         return Index(bank, backend, on_host=not basis.encoder.can_use_gpu)
+
+    def discounted(self, distances: np.ndarray, typical: Callable[[], float]) -> np.ndarray:
+        """A clip's distances, in the light of what its typical patch has."""
+        return distances
 
     def contrast(self, flagged: np.ndarray, normal: np.ndarray) -> Contrast | None:
         return None

@@ -39,7 +39,7 @@ class Tracker(BaseModel):
                 else [sight.clip.key]
             )
             pictures = [sight.mask.paint(sight.gray(frame)) for frame in frames]
-            sight.shared[self] = self._field(pictures, [frame.at_s for frame in frames])
+            sight.shared[self] = self.field(pictures, [frame.at_s for frame in frames])
         return sight.shared[self]
 
     def frames_of(self, clip: Clip) -> list[Frame]:
@@ -48,7 +48,7 @@ class Tracker(BaseModel):
         picks = np.linspace(0, len(frames) - 1, min(self.frames, len(frames))).round().astype(int)
         return [frames[pick] for pick in picks]
 
-    def _field(self, pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarray:
+    def field(self, pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarray:
         """The velocities in the middle picture.
 
         Points are followed from the middle to both ends. Swinging limbs and bad matches disagree between the
