@@ -79,8 +79,8 @@ def is_same(first, second):
     return first.video == second.video and sum(pairs) > len(pairs) / 2
 
 
-def without_lingering(model):
+def without(model, *signals):
     """For a test in which people stand like statues, or which is about another signal's faint levels."""
     scales = model.state.calibration.scales
-    scales["lingering"] = replace(scales["lingering"], gain=0)
+    scales |= {name: replace(scales[name], gain=0) for name in signals}
     return model

@@ -13,7 +13,7 @@ from videopatchcore.live.cooldown import CoolDown
 from videopatchcore.video.mask import Mask
 
 from .conftest import decode, encode, events_in, run
-from .staging import FPS, black, during, noisy, runner, staged, through_blinds, toned, van, white, without_lingering
+from .staging import FPS, black, during, noisy, runner, staged, through_blinds, toned, van, white, without
 from .test_scoring import spans
 
 slow = pytest.mark.slow
@@ -73,7 +73,7 @@ def test_what_only_a_raised_sensitivity_finds_settles_too(model):
     def faint_van(picture, time_s):
         return cv2.addWeighted(van((1, 120), (18, 120))(picture.copy(), time_s), 0.1, picture, 0.9, 0)
 
-    results = without_lingering(model).score(staged(18, faint_van), fps=FPS, sensitivity=3)
+    results = without(model, "lingering").score(staged(18, faint_van), fps=FPS, sensitivity=3)
     assert results.scores[0].score.max() < 1 and any(event.settled for event in results.events)
 
 

@@ -3,6 +3,7 @@
 import itertools
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -10,7 +11,7 @@ import videopatchcore as vpc
 from videopatchcore.demo import scene
 
 from .conftest import decode
-from .staging import without_lingering
+from .staging import without
 
 
 def pushed(detector, pictures, start_s=0, **options):
@@ -80,7 +81,7 @@ def test_a_paper_model_has_heat_too(paper, tmp_path):
 
 def test_an_event_stays_open_while_the_model_is_swapped(model, van):
     parked = list(scene.render(8, seed=2, incidents=True))[-1]
-    detector, found = without_lingering(model).detector(), []
+    detector, found = without(model, "lingering", "stoppage").detector(), []
     for number in range(250):
         if number == 75:
             model.learn(scene.render(1, seed=7), fps=25)
@@ -102,13 +103,18 @@ def test_a_pause_is_no_movement_and_a_detector_goes_on_after_a_flush(model):
     detector, found = model.detector(), []
     for start_s, seed in ((0, 5), (60, 6), (62, 7)):
         for number, picture in enumerate(scene.render(2, seed=seed)):
-            found += detector.push(picture[..., 1] if seed == 7 else picture, start_s + number / 25)
+            found += detector.push(
+                cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if seed == 7 else picture, start_s + number / 25
+            )
         found += detector.flush() if start_s else []
     assert all(isinstance(item, vpc.Scores) for item in found) and sum(len(item.frame) for item in found) == 150
 
 
 def test_frames_that_come_seconds_apart_make_one_event(model):
-    detector, parked = without_lingering(model).detector(), list(scene.render(8, seed=2, incidents=True))[-1]
+    detector, parked = (
+        without(model, "lingering", "stoppage").detector(),
+        list(scene.render(8, seed=2, incidents=True))[-1],
+    )
     found = [item for number in range(6) for item in detector.push(parked, 6 * number)] + detector.flush()
     assert [(item.start_s, item.end_s) for item in found if isinstance(item, vpc.Event)] == [(0, 36)]
 
