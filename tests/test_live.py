@@ -24,6 +24,7 @@ from videopatchcore.video.credentials import Address
 from videopatchcore.video.source import Arrays
 from videopatchcore.video.writing import video_writer
 
+from . import staging
 from .conftest import decode, encode, need, run
 from .peers import PASSWORD, RtspServer, Watching, free_port, wait_for_port, web_server
 
@@ -43,7 +44,7 @@ def server(tmp_path):
 @pytest.fixture(scope="module")
 def parked(tmp_path_factory):
     """A van that is always there."""
-    picture = list(scene.render(8, seed=2, incidents=True))[-1]
+    picture = staging.van((0, 120), (1, 120))(scene._background(), 0)
     return encode(tmp_path_factory.mktemp("parked") / "parked.mp4", [picture] * 100)
 
 
@@ -374,6 +375,7 @@ def test_bad_camera_files(text, message, tmp_path):
 
 @pytest.mark.parametrize("kind", ["triggered", "lapse"])
 def test_the_snapshot_and_clip_show_the_event_however_far_reading_runs_ahead(model, kind, tmp_path):
+    staging.without(model, "lingering", "stoppage")
     empty, van = next(scene.render(1, seed=2)), list(scene.render(8, seed=2, incidents=True))[-1]
     if kind == "lapse":
         times = [(2 * number, van if 10 <= number < 12 else empty) for number in range(30)]

@@ -111,10 +111,8 @@ def test_a_pause_is_no_movement_and_a_detector_goes_on_after_a_flush(model):
 
 
 def test_frames_that_come_seconds_apart_make_one_event(model):
-    detector, parked = (
-        without(model, "lingering", "stoppage").detector(),
-        list(scene.render(8, seed=2, incidents=True))[-1],
-    )
+    detector = without(model, "lingering", "stoppage").detector()
+    parked = list(scene.render(8, seed=2, incidents=True))[-1]
     found = [item for number in range(6) for item in detector.push(parked, 6 * number)] + detector.flush()
     assert [(item.start_s, item.end_s) for item in found if isinstance(item, vpc.Event)] == [(0, 36)]
 

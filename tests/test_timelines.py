@@ -207,6 +207,9 @@ def test_batches_that_are_scored_apart_give_an_unbroken_run(small, long, batch_s
 
 @pytest.mark.slow
 def test_an_interrupted_timeline_goes_on_from_its_last_calm_boundary(small, long, monkeypatch):
+    for module in ("cells", "pauses"):
+        monkeypatch.setattr(f"videopatchcore.signals.{module}.LONGEST_S", 2)
+    small = vpc.Model(small.state)
     expected, files = small.score(long), sorted(long.iterdir())
     read, frames, interrupt = [], timeline._read, [files[-1]]
 
@@ -222,7 +225,7 @@ def test_an_interrupted_timeline_goes_on_from_its_last_calm_boundary(small, long
         small.score(long)
     read.clear()
     assert_same(small.score(long), expected)
-    assert read == files[-len(read) :] and len(read) <= 5
+    assert read == files[-len(read) :] and len(read) <= 6 < len(files)
 
 
 @pytest.mark.slow

@@ -125,7 +125,7 @@ class RecentMemory:
             if (looks := self.looks.get(name)) and len(looks.boxes):
                 table = shows.get(name, np.zeros((len(is_waiting), len(looks.boxes)), bool))
                 is_waiting |= table[:, ~looks.counts].any(axis=1)
-                shown = table.any(axis=0)
+                shown = np.count_nonzero(table, axis=0) > 0
                 if signal.lingers:
                     # While a passer-by hides its place, it is taken to be as it was.
                     shown |= (looks.unseen_s == 0) & ~same_place(looks.boxes, measure.patches.boxes).any(axis=1)
@@ -162,7 +162,7 @@ def _haze(scorer: Scorer, look: Measure) -> float:
 def _levels(state: State, signal: Signal, measures: dict[str, Measure], rows: np.ndarray) -> np.ndarray:
     """Infinite for the patches that are odd, and not just a little new."""
     levels = state.level(signal, measures[signal.name].distances[rows])
-    own = state.level(signal, np.array(measures[signal.name].distance))
+    own = float(state.level(signal, np.array(measures[signal.name].distance)))
     highest = state.levels(0 if s.is_fault else measures[s.name].distance for s in state.signals)
     # Several signals can raise an event together, where none would alone.
     leads = (levels >= max(MILD, own) / 2) & (highest.sum() >= 2 * RELEASE)

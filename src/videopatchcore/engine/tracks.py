@@ -127,7 +127,7 @@ class Tracker:
 
     def _hot(self, clip: MeasuredClip) -> _Hot:
         state, none = clip.scorer.state, np.zeros(0, int)
-        tables = [(NO_BOXES, np.zeros(0), none, none, none > 0, none > 0)]
+        tables: list[tuple[np.ndarray, ...]] = [(NO_BOXES, np.zeros(0), none, none, none > 0, none > 0)]
         for column, signal in enumerate(state.signals):
             measure = clip.measures[signal.name]
             if clip.levels[column] >= HOT * self._threshold and not measure.patches.are_placeless:

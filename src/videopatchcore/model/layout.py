@@ -127,6 +127,7 @@ def _is_sound(state: State) -> bool:
         and sum(signal.is_look for signal in state.signals) == 1
         and set(state.events) == {source.id for source in state.lessons if source.event}
         and all(_is_sound_bank(bank, ids) for bank in state.banks.values())
+        and all(name in basis.arrays for signal in state.signals for name in signal.needs)
         and basis.mask.ignored.ndim == 2
         and min(*basis.mask.ignored.shape, *basis.view.size, basis.view.aspect) > 0
         and all(32 <= side <= 1 << 17 and side % 16 == 0 for side in basis.encoder.record.size)

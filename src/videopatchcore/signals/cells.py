@@ -1,4 +1,4 @@
-"""The real-time extractor: one encoder pass for each clip, whatever the crowd."""
+"""The real-time extractor: at most one encoder pass for each clip, whatever the crowd."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -20,30 +20,22 @@ from ..video.mask import Mask
 from ..video.source import Video
 from .exposure import tone_curve, usual_light
 from .extractor import Basis, Extractor, Options, Reader, Sight, View
+from .glances import REFRESH_S, Glances
 from .grid import CELL, cell_boxes, working_size
 from .landmarks import SIZE as LANDMARKS_SIZE
 from .landmarks import landmarks
 from .patches import Patches, Seen
 from .sampling import sample_clips
 from .settings import Settings
-from .stillness import BLOCK, LONGEST_S, STANDING_S, Busy, Stillness, StillnessWatcher, blocks_of, changed_cells
+from .stillness import BLOCK, LONGEST_S, STANDING_S, Busy, Stillness, StillnessWatcher, blocks_of
 from .whitening import PARTS, fits_together, whiten, whitening
 
 LOOKAHEAD_S = 0.7
 SAMPLE_CLIPS = 64
 FEW = 8  # of them, for the int8 ranges and the effects of compression and of these gains
 GAINS = (1.4, 0.65)
-# A picture is still while no 4 x 4 block differs by more grey levels from the last one encoded.
+# A picture is still while no 4 x 4 block differs by more grey levels from the last one that was not.
 STILL = 5
-# A still picture is encoded this often anyway, so that no score depends on a distant frame.
-REFRESH_S = 4.0
-# One in which more than this many cells have changed is encoded at once. With fewer it waits for `glance_s`, and
-# that many times as long if it has changed only faintly.
-MUCH = 32
-FAINT = 4
-# What stands is looked at this often, and first after this much footage.
-STANDING_EVERY_S = 16 / 15
-FIRST_STANDING_S = 0.7
 # Enlarging a tiny picture further shows the encoder nothing new.
 MOST_ENLARGED = 1.75
 LEAST_CELLS = 24
@@ -133,6 +125,7 @@ class CellExtractor(Extractor):
         self._windows = np.flatnonzero(self._visible)
         self._ignored = basis.mask.at((self._size[0] // CELL, self._size[1] // CELL))
         self._light = basis.arrays.get("light")  # models of format 1 have none
+        self._watches_standing = "usual" in basis.arrays
         busy = basis.arrays.get("busy", np.zeros(0))
         self._busy = Busy(busy > 0, basis.arrays["median"]) if busy.any() else None
         self.history_s = REFRESH_S + STANDING_S + (LONGEST_S if self._busy else 0)
@@ -148,7 +141,10 @@ class CellExtractor(Extractor):
                 raise VpcError(f"The model's record of {name} does not fit its encoder: fit it again.")
 
     def reader(self, whole: Collection[int] = ()) -> Reader:
-        return _CellReader(self, self._settings.glance_s)
+        return _CellReader(self)
+
+    def glances(self) -> Glances:
+        return Glances(self._settings.glance_s, watches_standing=self._watches_standing)
 
     def picture(self, frame: Frame) -> np.ndarray:
         return self._settings.picture(frame, self._size, self._mask)
@@ -179,61 +175,31 @@ class CellExtractor(Extractor):
 
 
 class _CellReader(Reader):
-    def __init__(self, extractor: CellExtractor, glance_s: float) -> None:
+    def __init__(self, extractor: CellExtractor) -> None:
         self._extractor = extractor
-        self._glance_s = glance_s
+        self._glances = extractor.glances()
         self._watcher: StillnessWatcher | None = None
         self._blocks = self._toned = np.zeros(0)  # of the last picture that changed
         self._curve: np.ndarray | None = None
-        self._encoded, self._encoded_s = np.zeros(0), 0.0  # toned blocks
-        self._standing, self._standing_s = np.zeros(0, bool), 0.0  # the last windows that were given out
 
     def job(self, clip: Clip) -> Sight | Callable[[], Sight]:
         extractor, time_s = self._extractor, clip.key.at_s
-        picture = extractor.picture(clip.key)
         if not clip.before:
-            self._watcher = None
-        is_due = self._watcher is None or _has_passed(REFRESH_S, self._encoded_s, time_s)
+            self._glances, self._watcher = extractor.glances(), None
+        picture = extractor.picture(clip.key)
         blocks = blocks_of(picture)
-        if has_changed := is_due or cv2.absdiff(blocks, self._blocks).max() > STILL:
+        if has_changed := self._glances.must_refresh(time_s) or cv2.absdiff(blocks, self._blocks).max() > STILL:
             self._blocks, self._curve = blocks, extractor.curve(picture)
             self._toned = _gray_blocks(extractor.toned(picture, self._curve))
-        stillness = self._stillness(clip, picture)
-        sight = extractor.plain(clip, stillness, self._curve, still=not has_changed)
-
-        standing = self._standing_if_due(stillness, time_s, is_due)
-        is_new = standing is not None and not np.array_equal(standing, self._standing)
-        if not (is_due or self._is_worth_a_look(time_s) or (is_new and self._glance_s)):
-            return (lambda: sight) if has_changed else sight
-        self._encoded, self._encoded_s = self._toned, time_s
-        if standing is not None:
-            self._standing, self._standing_s = standing, time_s
-        return partial(extractor.encoded, sight, extractor.toned(picture, self._curve), standing)
-
-    def _stillness(self, clip: Clip, picture: np.ndarray) -> Stillness:
         if self._watcher is None:
-            first = self._extractor.toned(self._extractor.picture(clip.frames[0]), self._curve)
+            first = extractor.toned(extractor.picture(clip.frames[0]), self._curve)
             self._watcher = StillnessWatcher(_gray_blocks(first), clip.frames[0].at_s)
-        return self._watcher.add(picture, self._toned, clip.key.at_s)
 
-    def _standing_if_due(self, stillness: Stillness, time_s: float, is_due: bool) -> np.ndarray | None:
-        if is_due or _has_passed(STANDING_EVERY_S, self._standing_s, time_s) or not self._standing.any():
-            can_tell = stillness.seen_s >= FIRST_STANDING_S and not stillness.may_be_frozen
-            return stillness.standing_windows & can_tell
-        return None
-
-    def _is_worth_a_look(self, time_s: float) -> bool:
-        """The less has changed since the last, the longer the next can wait."""
-        if self._toned is self._encoded:
-            return False
-        changed = changed_cells(self._toned, self._encoded).sum()
-        wait_s = 0 if changed > MUCH else self._glance_s if changed else FAINT * self._glance_s
-        return not wait_s or _has_passed(wait_s, self._encoded_s, time_s)
-
-
-def _has_passed(period_s: float, since_s: float, time_s: float) -> bool:
-    """By fixed periods of the timeline, so that it does not matter where reading began."""
-    return (time_s + 1e-6) // period_s != (since_s + 1e-6) // period_s
+        stillness = self._watcher.add(picture, self._toned, time_s)
+        sight = extractor.plain(clip, stillness, self._curve, still=not has_changed)
+        if glance := self._glances.next(stillness, time_s):
+            return partial(extractor.encoded, sight, extractor.toned(picture, self._curve), glance.standing)
+        return (lambda: sight) if has_changed else sight
 
 
 def _gray_blocks(picture: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ class Lingering(Strongest):
     meaning = "Something was left, taken away, or lies or stands here for longer than things normally do."
     settles = True
     lingers = True
+    needs = ("usual",)
 
     least: Positive = 0.125
     quiet_share: Share = 0.9

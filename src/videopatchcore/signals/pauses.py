@@ -33,6 +33,7 @@ class Stoppage(_Pause):
     name = "stoppage"
     headline = "Standstill"
     meaning = "A part of the picture that always moves has stood still for longer than it normally does."
+    needs = ("busy", "median")
 
     place: Positive = 2  # the distance across the whole frame
 

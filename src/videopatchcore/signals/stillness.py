@@ -18,6 +18,7 @@ STANDING_S = 6.0
 # A cell is busy if it moves in this share of normal clips, and something in it or beside it in that share.
 OFTEN = 0.25
 BUSY = 0.6
+SLACK_S = 0.002  # so that rounding never decides whether a clip is just inside such a time
 LONGEST_S = 90.0  # no pause is counted further
 # A picture freezes, and does not just come to rest, if this many cells have moved in each of that many clips, and
 # all stop at once.
@@ -86,21 +87,21 @@ class StillnessWatcher:
         if blocks is not last:
             self._stirred_s = time_s
             self._moved_s[beside(moved)] = time_s
-        while len(self._earlier) > 1 and self._earlier[0][0] < time_s - STANDING_S:
+        while len(self._earlier) > 1 and self._earlier[0][0] < time_s - STANDING_S - SLACK_S:
             self._earlier.popleft()
         if time_s - self._stirred_s <= STANDING_S or not self._standing.all():
             self._standing = self._stands(blocks, time_s)
         self._earlier.append((time_s, blocks))
 
         frozen_s = self._freeze.add(picture, blocks, int(moved.sum()), time_s - last_s)
-        paused_s, seen_s = time_s - self._moved_s, time_s - self._start_s
+        paused_s, seen_s = time_s - self._moved_s, time_s - self._start_s + SLACK_S
         return Stillness(blocks, self._standing, paused_s, min(frozen_s, LONGEST_S), seen_s)
 
     def _stands(self, blocks: np.ndarray, time_s: float) -> np.ndarray:
         """While there is less footage than a cell has to stand for, all of it will do."""
         times_s = np.array([each for each, _ in self._earlier])
         changes = changed_cells(np.array([each for _, each in self._earlier]), blocks)
-        needed = max(1, np.count_nonzero(times_s >= time_s - STANDS_FOR_S))
+        needed = max(1, int(np.count_nonzero(times_s >= time_s - STANDS_FOR_S - SLACK_S)))
         so_far = np.cumsum(np.insert(changes, 0, False, axis=0), axis=0, dtype=np.int16)
         return (so_far[needed:] == so_far[:-needed]).any(axis=0)
 

@@ -11,7 +11,7 @@ from ...backends.runtime import Runtime, library_of, to_numpy
 from ...video.clips import Clip, ClipShape
 from ...video.frame import Frame, Size
 from ...video.mask import Mask
-from .. import camera
+from .. import landmarks
 from ..extractor import Basis, Extractor, Reader, Sight
 from ..patches import Patches, Seen
 from . import partitions
@@ -97,7 +97,7 @@ class ObjectExtractor(Extractor):
             ),
             "highlevel": Seen.of(Patches.of_frame(encoded.highlevel)),
         }
-        return Sight(clip, self._basis.mask, camera.SIZE, features)
+        return Sight(clip, self._basis.mask, landmarks.SIZE, features)
 
     def encode(self, clip: Clip, detections: np.ndarray) -> EncodedClip:
         # A squeezed picture is given the normal footage's shape again, so that the squares hold the same things.
