@@ -1,9 +1,9 @@
 """The wrong way, things that stay, movement that is missing, and too few frames."""
 
+import functools
 import itertools
 import json
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -75,9 +75,13 @@ def test_a_stop_settles(hall, monkeypatch):
 
 @slow
 def test_a_square_that_empties_is_no_stop_and_not_frozen(model):
-    empty = scene._background()
-    fading = [cv2.addWeighted(p, 1 - n / 60, empty, n / 60, 0) for n, p in enumerate(staged(6))]
-    assert model.score([*fading, *[empty] * 150], fps=FPS).events == []
+    leaving = [runner(0, y, x, speed) for y, x, speed in ((170, 200, -44), (190, 300, 44), (210, 120, -40))]
+
+    def picture_at(time_s):
+        return functools.reduce(lambda picture, draw: draw(picture, time_s), leaving, scene._background())
+
+    assert model.state.basis.arrays["busy"].any()
+    assert model.score((picture_at(number / FPS) for number in range(32 * FPS)), fps=FPS).events == []
 
 
 @slow

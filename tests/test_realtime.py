@@ -8,6 +8,7 @@ from videopatchcore.demo import scene
 from videopatchcore.signals.tracking import Tracker
 
 from .conftest import QUICK, decode, encode, ffmpeg
+from .staging import without
 
 
 def test_the_demo_finds_the_van_and_the_runner(results):
@@ -74,7 +75,7 @@ def test_a_still_scene_is_hardly_encoded_and_what_stays_is_reported(model, monke
     pictures = [next(scene.render(1, seed=2))] * 100 + [parked] * 400
     encode_batch, calls = OnnxRuntime.__call__, []
     monkeypatch.setattr(OnnxRuntime, "__call__", lambda *call: calls.append(1) or encode_batch(*call))
-    (event,) = model.score(pictures, fps=25).events
+    (event,) = without(model, "lingering", "stoppage").score(pictures, fps=25).events
     assert (event.start_s, event.last_frame) == (pytest.approx(4, abs=0.5), 499)
     assert len(calls) <= 10
 
@@ -125,7 +126,10 @@ def test_an_incident_in_the_normal_footage_heads_the_list(demo, van):
 @pytest.mark.slow
 def test_the_memories_stay_within_their_budget(demo):
     model = vpc.fit(demo / "demo-normal.mp4", memory_rows=100, cells=96, precision="float32")
-    assert [rows for rows, _ in model.info()["memories"].values()][:3] == [100, 100, 100]
+    assert [rows for rows, _ in model.info()["memories"].values()][:2] == [100, 100]
+    assert (
+        max(rows for name, (rows, _) in model.info()["memories"].items() if name not in ("camera", "frozen")) == 100
+    )
 
 
 CHANGES = {

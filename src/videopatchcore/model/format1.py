@@ -6,7 +6,7 @@ from typing import Any
 
 _CAMERA = {"name": "camera", "lesson_strictness": 1, "flat": 4.0, "rows": 256, "limits": [0.8, 1.1]}
 _STRONGEST = {"lesson_strictness": 1, "quiet_share": 0.75, "quiet_below": 0, "softness": 0.03, "margin": 1.1}
-_SCENE = {"moving_only": False, "least_windows": 1}
+_SCENE = {"moving_only": False, "least_moving": 0}
 _MOTION = {
     "lesson_strictness": 3,
     "tracker": {"frames": 5, "changed": 6, "most_points": 1500, "levels": 4, "lost": 20, "steady": 0.35}

@@ -1,13 +1,14 @@
 """Movement that is missing: in one place that always has some, or in the whole picture at once."""
 
+import cv2
 import numpy as np
 
 from ..memory.bank import Capacity
 from .extractor import Sight
 from .grid import cell_boxes
 from .patches import WHOLE_FRAME, Patches, Seen
-from .signal import Contrast, Positive, Strongest
-from .stillness import LONGEST_S, changed_cells
+from .signal import Contrast, Positive, Share, Strongest
+from .stillness import LONGEST_S, Busy, Stillness, changed_cells
 
 
 class _Pause(Strongest):
@@ -36,6 +37,7 @@ class Stoppage(_Pause):
     needs = ("busy", "median")
 
     place: Positive = 2  # the distance across the whole frame
+    held_up: Share = 0.3  # of the busy cells nearby, which must show something that the usual picture lacks
 
     def see(self, sight: Sight) -> Seen:
         stillness, busy = sight.stillness, sight.busy
@@ -44,10 +46,15 @@ class Stoppage(_Pause):
         boxes, paused_s = cell_boxes(sight.size)[busy.cells.ravel()], stillness.paused_s[busy.cells]
         places = self.place * (boxes[:, :2] + boxes[:, 2:]) / 2
         patches = Patches(np.hstack([self._lengths(paused_s.clip(max=LONGEST_S)), places]), boxes)
-        # A belt or a fan that stops shows what used to pass. A road that is empty for once shows the road.
-        is_held_up = changed_cells(stillness.blocks, busy.blocks)[busy.cells] & (not stillness.may_be_frozen)
+        is_held_up = self._held_up(stillness, busy)[busy.cells] & (not stillness.may_be_frozen)
         is_asked = is_held_up & (paused_s > 0) & (paused_s < LONGEST_S)
         return Seen(patches, patches[is_asked], settled=boxes[is_asked & (paused_s > LONGEST_S - 2)])
+
+    def _held_up(self, stillness: Stillness, busy: Busy) -> np.ndarray:
+        """A belt or a fan that stops shows what used to pass. A road that is empty for once shows the road."""
+        differing = changed_cells(stillness.blocks, busy.blocks) & busy.cells
+        near, all_near = (cv2.blur(cells.astype(np.float32), (7, 7)) for cells in (differing, busy.cells))
+        return differing & (near >= self.held_up * all_near)
 
 
 class Frozen(_Pause):
