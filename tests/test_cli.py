@@ -61,6 +61,19 @@ def test_a_bad_input_fails_alone(demo, van, tmp_path):
     assert "empty.mp4 is empty" in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_stop_that_comes_during_a_finalizer_is_not_lost():
+    script = """
+import signal, time, videopatchcore.cli, videopatchcore.__main__ as entry
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+videopatchcore.cli.run = lambda: (Doomed() and None, time.sleep(1), time.sleep(1))
+entry.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (143, "")
+
+
 def test_an_interrupted_run_leaves_earlier_results(demo, van, incidents, tmp_path):
     run("score", demo / "demo.vpc", van, "-o", tmp_path)
     before = contents(tmp_path)
