@@ -24,6 +24,7 @@ def demo(output: Folder = Path("vpc-demo")) -> None:
     from ..demo import belt, scene
     from ..results.folder import claim
     from ..results.run import Output
+    from ..video.writing import video_writer
 
     stories = [
         (scene, output, "a square where people stroll. Later a van drives in, and someone runs"),
@@ -38,8 +39,13 @@ def demo(output: Folder = Path("vpc-demo")) -> None:
     for drawn, folder, story in stories:
         normal, incidents, path = (folder / f"demo{name}" for name in ("-normal.mp4", "-incidents.mp4", ".vpc"))
         print(f"Drawing {story}.", file=sys.stderr)
-        drawn.write_scene(normal, drawn.NORMAL_S, seed=1)
-        drawn.write_scene(incidents, drawn.INCIDENTS_S, seed=2, incidents=True)
+        for video, pictures in (
+            (normal, drawn.render(drawn.NORMAL_S, seed=1)),
+            (incidents, drawn.render(drawn.INCIDENTS_S, seed=2, incidents=True)),
+        ):
+            with video_writer(video, drawn.SIZE, drawn.FPS) as write:
+                for index, picture in enumerate(pictures):
+                    write(picture, index / drawn.FPS)
         model = fit(normal, output=path, progress=True)
         _run(model.plan(incidents, progress=True), Output(folder, path))
 

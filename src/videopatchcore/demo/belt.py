@@ -1,12 +1,9 @@
 """Draws a hall with a conveyor belt, which pauses now and then. In the incident version four things go wrong."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
-
-from ..video.writing import video_writer
 
 SIZE = WIDTH, HEIGHT = 480, 270
 FPS = 10
@@ -42,12 +39,6 @@ def render(seconds: float, *, seed: int, incidents: bool = False) -> Iterator[np
                 _draw_parcel(picture, 300, 200, 36)
             picture = (picture + random.normal(0, 4, (HEIGHT, WIDTH, 1))).clip(0, 255).astype(np.uint8)
         yield picture
-
-
-def write_scene(path: Path, seconds: float, *, seed: int, incidents: bool = False) -> None:
-    with video_writer(path, SIZE, FPS) as write:
-        for index, picture in enumerate(render(seconds, seed=seed, incidents=incidents)):
-            write(picture, index / FPS)
 
 
 def _hall() -> np.ndarray:

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
-
-from ..video.writing import video_writer
 
 SIZE = WIDTH, HEIGHT = 480, 270
 FPS = 25
@@ -59,12 +56,6 @@ def render(seconds: float, *, seed: int, incidents: bool = False, fps: float = F
             # It comes at a walking pace and backs out again, so only its looks are odd.
             _draw_van(picture, -50 + 44 * min(time_s - VAN_S[0], VAN_S[1] - time_s), 244)
         yield picture
-
-
-def write_scene(path: Path, seconds: float, *, seed: int, incidents: bool = False, fps: float = FPS) -> None:
-    with video_writer(path, SIZE, fps) as write:
-        for index, picture in enumerate(render(seconds, seed=seed, incidents=incidents, fps=fps)):
-            write(picture, index / fps)
 
 
 def _background() -> np.ndarray:

@@ -3,11 +3,9 @@
 import cv2
 import numpy as np
 
+from ..signals.patches import centres
+
 GRID = 100  # on which boxes are drawn to see which hang together
-
-
-def centres(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
 def around(boxes: np.ndarray) -> np.ndarray:

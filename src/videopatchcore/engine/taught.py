@@ -9,8 +9,8 @@ from ..memory.index import Index
 from ..model.evidence import Evidence
 from ..model.state import State
 from ..signals.extractor import Extractor
-from ..signals.patches import Seen
-from .boxes import centres, holding
+from ..signals.patches import Seen, centres
+from .boxes import holding
 from .measure import Measure
 
 # Distances to a taught look count this many times.

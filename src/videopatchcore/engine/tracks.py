@@ -7,8 +7,8 @@ from weakref import WeakSet
 
 import numpy as np
 
-from ..signals.patches import NO_BOXES, WHOLE_FRAME
-from .boxes import around, centres, clusters, gaps, holding, same_place, spread
+from ..signals.patches import NO_BOXES, WHOLE_FRAME, centres
+from .boxes import around, clusters, gaps, holding, same_place, spread
 from .context import MeasuredClip
 from .hysteresis import PAUSE_S, RELEASE, UNSEEN_S
 from .light import Condition

@@ -9,7 +9,7 @@ from ..memory.bank import Bank, Capacity
 from ..memory.index import Index
 from .extractor import Basis, Extractor, Sight
 from .grid import cell_boxes
-from .patches import Patches, Seen
+from .patches import Patches, Seen, centres
 from .signal import NotNegative, Positive, Share, Strongest
 
 
@@ -56,7 +56,7 @@ class Lingering(Strongest):
         return _ByPlace(bank, Bank.of(self._placed(basis.arrays["usual"], boxes), boxes, 0, 0), backend)
 
     def _placed(self, vectors: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        return np.hstack([vectors, self.place * (boxes[:, :2] + boxes[:, 2:]) / 2])
+        return np.hstack([vectors, self.place * centres(boxes)])
 
 
 class _ByPlace(Index):

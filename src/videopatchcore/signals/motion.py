@@ -5,7 +5,7 @@ from pydantic import Field
 
 from .extractor import Sight
 from .grid import cell_boxes
-from .patches import Patches, Seen
+from .patches import Patches, Seen, centres
 from .signal import Contrast, Memorizer, Positive, Strongest
 from .tracking import Tracker, by_cell
 
@@ -56,7 +56,7 @@ class Motion(Strongest):
         return lambda seen, seconds: seen.memorize + lasting.of(seen.query, seconds)
 
     def _patches(self, speeds: np.ndarray, boxes: np.ndarray) -> Patches:
-        places = np.array([self.place, self.place_down], np.float32) * (boxes[:, :2] + boxes[:, 2:]) / 2
+        places = np.array([self.place, self.place_down], np.float32) * centres(boxes)
         return Patches(np.column_stack([np.log1p(speeds / self.slow), places]), boxes)
 
 
@@ -69,17 +69,17 @@ class _LastingSpeeds:
 
     def __init__(self, motion: Motion) -> None:
         self._motion = motion
-        self._centres = np.zeros((0, 2), np.float32)
+        self._places = np.zeros((0, 2), np.float32)
         # For each of the last clip's patches: the speed kept up for one clip, for two, and so on.
         self._kept_up = np.zeros((0, motion.lasting_clips), np.float32)
 
     def of(self, query: Patches, seconds: float) -> Patches:
         motion, speed = self._motion, query.vectors[:, :1]
-        centres = (query.boxes[:, :2] + query.boxes[:, 2:]) / 2
+        places = centres(query.boxes)
         # As far as it can have come, with room for a cell's width and a changing pace.
         reach = 0.08 + 1.3 * seconds * motion.slow * np.expm1(speed)
-        near = np.hypot(*(centres[:, None, axis] - self._centres[:, axis] for axis in (0, 1))) <= reach
+        near = np.hypot(*(places[:, None, axis] - self._places[:, axis] for axis in (0, 1))) <= reach
         earlier = [(near * column).max(axis=1, initial=0) for column in self._kept_up.T[:-1]]
-        self._centres, self._kept_up = centres, np.minimum(speed, np.column_stack([speed, *earlier]))
+        self._places, self._kept_up = places, np.minimum(speed, np.column_stack([speed, *earlier]))
         lasting = self._kept_up[:, -1] - motion.allowance
         return Patches(np.column_stack([lasting, query.vectors[:, 1:]]), query.boxes)[lasting > 0]

@@ -9,6 +9,10 @@ WHOLE_FRAME = np.array([[0, 0, 1, 1]], np.float32)
 NO_BOXES = np.zeros((0, 4), np.float32)
 
 
+def centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
 @dataclass(frozen=True)
 class Patches:
     vectors: np.ndarray

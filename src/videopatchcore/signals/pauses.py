@@ -6,7 +6,7 @@ import numpy as np
 from ..memory.bank import Capacity
 from .extractor import Sight
 from .grid import cell_boxes
-from .patches import WHOLE_FRAME, Patches, Seen
+from .patches import WHOLE_FRAME, Patches, Seen, centres
 from .signal import Contrast, Positive, Share, Strongest
 from .stillness import LONGEST_S, Busy, Stillness, changed_cells
 
@@ -44,7 +44,7 @@ class Stoppage(_Pause):
         if not (stillness and busy):
             return Seen.of(Patches.none(3))
         boxes, paused_s = cell_boxes(sight.size)[busy.cells.ravel()], stillness.paused_s[busy.cells]
-        places = self.place * (boxes[:, :2] + boxes[:, 2:]) / 2
+        places = self.place * centres(boxes)
         patches = Patches(np.hstack([self._lengths(paused_s.clip(max=LONGEST_S)), places]), boxes)
         is_held_up = self._held_up(stillness, busy)[busy.cells] & (not stillness.may_be_frozen)
         is_asked = is_held_up & (paused_s > 0) & (paused_s < LONGEST_S)
