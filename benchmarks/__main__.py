@@ -2,7 +2,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import accuracy, archives, damage, engine, gpu, live, method, months, realtime, scenes, sweep
+from . import accuracy, archives, damage, engine, gpu, live, method, months, realtime, release, rival, scenes, sweep
 from .page import PAGE, table_lines, with_table
 
 BENCHMARKS = {
@@ -16,8 +16,13 @@ BENCHMARKS = {
     "lessons": months.lessons,
     "damage": damage.events,
     "speed": realtime.speed,
+    "release": release.scoring,
+    "release-hours": release.hours,
+    "dvr-scan": rival.dvr_scan,
+    "lock": engine.lock,
     "ways-in": engine.ways_in,
     "paper": method.ped2,
+    "release-paper": release.paper,
     "int8": method.int8,
     "method": method.stages,
     "sweep-realtime": sweep.dense,

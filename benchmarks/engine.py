@@ -1,5 +1,10 @@
 """The ways into the engine, on the same footage."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import av
 import numpy as np
 
@@ -41,3 +46,41 @@ def ways_in(footage, scratch):
     for name, videos in (("one file", whole), ("files of 2 s", scratch / "cut")):
         seconds = vpc("score", path, videos, "-o", scratch / "out", "--no-report", repeats=2).seconds
         yield f"`vpc score --no-report`, {name}", f"{len(expected) / seconds:.0f}", ""
+
+
+def lock(footage, scratch):
+    """By py-spy's samples of the threads that run, and of the one that holds Python's lock."""
+    model = scratch / "m.vpc"
+
+    def samples(videos, *options):
+        spy = [
+            Path(sys.executable).with_name("py-spy"),
+            "record",
+            "--nonblocking",
+            "-f",
+            "raw",
+            "-o",
+            scratch / "spy",
+        ]
+        score = [
+            sys.executable,
+            "-m",
+            "videopatchcore",
+            "score",
+            model,
+            videos,
+            "-o",
+            scratch / "out",
+            "--no-report",
+        ]
+        subprocess.run(
+            [*spy, *options, "--", *score], capture_output=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
+        )
+        stacks = [line.rsplit(" ", 1) for line in (scratch / "spy").read_text().splitlines()]
+        return sum(int(count) for stack, count in stacks if "importlib" not in stack)
+
+    yield "Scene", "Work that holds the lock", "So many cores can be kept busy"
+    for scene in ("ped2", "campus-clouds"):
+        vpc("fit", footage / scene / "train", "-o", model)
+        share = samples(footage / scene / "test", "--gil") / samples(footage / scene / "test")
+        yield scene, f"{share:.0%}", f"{1 / share:.1f}"

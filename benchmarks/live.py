@@ -3,34 +3,64 @@
 import time
 from datetime import datetime
 
-import numpy as np
 import psutil
 
 from tests.peers import RtspServer, Watching
 from videopatchcore.demo import scene
 
 from .measuring import ffmpeg, vpc
+from .realtime import decode
+from .rival import SCENES, sixteen_to_nine
 
-
-def busy_camera(footage, scratch):
-    avenue = footage / "avenue-part/train"
-    vpc("fit", avenue, "-o", scratch / "m.vpc")
-    return scratch / "m.vpc", ffmpeg(avenue / "10.mp4", scratch / "busy.mp4", "-g", "25", "-bf", "0", loops=2)
+STREAMS = {"busy": (8, 12, 16), "quiet": (16, 24, 32)}
 
 
 def cameras(footage, scratch):
-    model, video = busy_camera(footage, scratch)
-    yield "Busy streams of 640 x 360 at 25 fps", "Frames dropped", "Least and most for one camera", "Worst lag"
-    for count in (3, 8, 16):
-        with RtspServer(scratch) as server:
-            for number in range(count):
-                server.publish(video, f"cam{number}")
-            time.sleep(3)
-            with Watching(model, *(server.url(f"cam{number}") for number in range(count)), "--status", 5) as watch:
-                statuses = [watch.expect("status")["cameras"] for _ in range(9)]
-        shares = [camera["dropped_frames"] / camera["frames"] for camera in statuses[-1].values()]
-        lag_s = max(camera["lag_s"] for status in statuses for camera in status.values())
-        yield str(count), f"{np.mean(shares):.1%}", f"{min(shares):.0%} to {max(shares):.0%}", f"{lag_s:.1f} s"
+    yield (
+        "Streams of 640 x 360 at 25 fps",
+        "Frames dropped",
+        "Worst lag",
+        "Cores that the watch uses",
+        "Decoding alone would",
+        "The server and publishers use",
+    )
+    for kind, counts in STREAMS.items():
+        normal, source = (footage / name for name in SCENES[kind])
+        vpc("fit", sixteen_to_nine(normal, scratch / f"{kind}-normal.mp4", 360), "-o", scratch / "m.vpc")
+        video = sixteen_to_nine(source, scratch / f"{kind}.mp4", 360, "-g", "50", "-bf", "0")
+        started_s = time.process_time()
+        frames = decode(video)
+        frame_s = (time.process_time() - started_s) / frames
+        for count in counts:
+            dropped, lag_s, own, peers = _watched(scratch / "m.vpc", video, count, scratch)
+            cores = (f"{each:.2f}" for each in (own, 25 * count * frame_s, peers))
+            yield f"{count} {kind}", f"{dropped:.1%}", f"{lag_s:.1f} s", *cores
+
+
+def _watched(model, video, count, scratch):
+    """The share of frames dropped, the worst lag, and the cores in use by the watch and by the rest."""
+    with RtspServer(scratch) as server:
+        for number in range(count):
+            server.publish(video, f"cam{number}")
+        time.sleep(3)
+        with Watching(model, *(server.url(f"cam{number}") for number in range(count)), "--status", 5) as watch:
+            # Starting and connecting are over by the second status.
+            first = [watch.expect("status")["cameras"] for _ in range(2)][-1]
+            processes = [psutil.Process(process.pid) for process in (watch.process, *server.processes)]
+            for process in processes:
+                process.cpu_percent()
+            statuses = [watch.expect("status")["cameras"] for _ in range(6)]
+            own, *peers = (process.cpu_percent() / 100 for process in processes)
+    dropped, frames = (
+        sum(camera[key] - first[name][key] for name, camera in statuses[-1].items())
+        for key in ("dropped_frames", "frames")
+    )
+    return (
+        dropped / frames,
+        max(camera["lag_s"] for status in statuses for camera in status.values()),
+        own,
+        sum(peers),
+    )
 
 
 def latency(footage, scratch):

@@ -26,10 +26,10 @@ LAUNCHER = "import resource, subprocess as s, sys; s.run(sys.argv[1:], check=Tru
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 
 
-def vpc(*arguments, repeats=1):
+def vpc(*arguments, repeats=1, env=None):
     """One whole command, start-up included."""
     command = [sys.executable, "-S", "-c", LAUNCHER, sys.executable, "-m", "videopatchcore", *map(str, arguments)]
-    seconds, done = timed(lambda: subprocess.run(command, capture_output=True, text=True), repeats)
+    seconds, done = timed(lambda: subprocess.run(command, capture_output=True, text=True, env=env), repeats)
     if done.returncode:
         sys.exit(done.stderr)
     return Cost(seconds, int(done.stdout) / (1024 if sys.platform == "linux" else 1024**2))

@@ -2,6 +2,8 @@
 
 import shutil
 
+import av
+
 import videopatchcore
 from videopatchcore.fitting.footage import LEAST_FOOTAGE_S
 
@@ -14,9 +16,9 @@ BUSY_S = 6
 
 
 def dense(footage, scratch):
-    """At 10 fps. As at most cameras, mostly nothing happens: 6 s in every 30 are busy, and the rest are still."""
-    still = f"trim=duration={BUSY_S},tpad=stop_mode=clone:stop_duration={LOOP_S - BUSY_S}"
-    yield from _table(footage, scratch, f"fps=10,{still}", {"2 s": 2, "30 min": 1800}, {})
+    """At 10 fps. As at most cameras, little happens: 6 s in every 30 are busy, and the rest is sensor noise."""
+    still = f"trim=duration={BUSY_S},tpad=stop_mode=clone:stop_duration={LOOP_S - BUSY_S},noise=c0s=6:c0f=t"
+    yield from _table(footage, scratch, f"fps=10,{still}", {"2 s": 2, "2 min": 120}, {})
 
 
 def objects(footage, scratch):
@@ -39,7 +41,7 @@ def others(footage, scratch):
 
 
 def _table(footage, scratch, filters, lengths, settings):
-    yield "Input", *(f"`{name}`" for name in ("fit", "score", "watch", "learn", "eval")), "Most memory"
+    yield "Input", *(f"`{name}`" for name in ("fit", "score", "watch", "learn", "eval")), "`push`", "Most memory"
     for size, height in SIZES.items():
         # Normal footage and the footage to judge are different recordings of Avenue.
         loops = [
@@ -63,7 +65,8 @@ def _table(footage, scratch, filters, lengths, settings):
             (data / "labels.csv").write_text("video,first_frame,last_frame\nvideo,0,0\n")
             costs = list(_costs(normal, video, data, scratch, settings))
             cells = (f"{_brief(cost.seconds)} / {_brief(python_s)}" for cost, python_s in costs)
-            yield f"{size}, {length}", *cells, f"{max(cost.peak_mb for cost, _ in costs):,.0f} MB"
+            pushed_s, _ = timed(lambda video=video: _push(scratch / "m.vpc", video))
+            yield f"{size}, {length}", *cells, _brief(pushed_s), f"{max(cost.peak_mb for cost, _ in costs):,.0f} MB"
 
 
 def _costs(normal, video, data, scratch, settings):
@@ -78,6 +81,15 @@ def _costs(normal, video, data, scratch, settings):
     python_s, _ = timed(lambda: _changed(shutil.copy(model, taught), lambda loaded: loaded.learn(video)))
     yield vpc("learn", shutil.copy(model, taught), video), python_s
     yield vpc("eval", data, *options), timed(lambda: videopatchcore.evaluate(data, **settings))[0]
+
+
+def _push(model, video):
+    detector = videopatchcore.load(model).detector()
+    with av.open(video) as container:
+        container.streams.video[0].codec_context.thread_type = "AUTO"
+        for frame in container.decode(video=0):
+            detector.push(frame, frame.time)
+    detector.flush()
 
 
 def _changed(path, change):

@@ -8,6 +8,8 @@ from onnx import helper, numpy_helper
 import videopatchcore as vpc
 from videopatchcore.signals.published import detectors
 from videopatchcore.signals.published.detectors import local_digest
+from videopatchcore.signals.published.detr import Detr
+from videopatchcore.signals.published.pretrained import Pretrained, folder_of
 
 from .conftest import BACKEND, SMALL_ENCODER, decode, need
 
@@ -99,3 +101,14 @@ def test_a_detector_folder_is_known_by_its_weights_and_configuration(tmp_path):
         (tmp_path / name).write_text(name)
         digests.append(local_digest(str(tmp_path)))
     assert digests[0] != digests[1] == digests[2]
+
+
+@pytest.mark.slow
+def test_the_exported_detr_gives_pytorchs_boxes(shared):
+    need("paper")
+    name, picture = "facebook/detr-resnet-50", decode(shared / "footage/station-bag/test/test01.mp4")[0]
+    ours, theirs = Detr(folder_of(name), name)(picture), Pretrained(folder_of(name), name, "cpu")(picture)
+    found = theirs[:, 4] > 0.6
+    assert found.sum() >= 3
+    np.testing.assert_allclose(ours[found, :4], theirs[found, :4], atol=1)
+    np.testing.assert_allclose(ours[found, 4:], theirs[found, 4:], atol=0.03)

@@ -66,7 +66,7 @@ def test_pytorch_search_and_coreset_agree_with_numpy(name):
     assert there.outliers(queries, hidden, 9).max() == pytest.approx(
         here.outliers(queries, hidden, 9).max(), abs=1e-4
     )
-    np.testing.assert_allclose(there.distances(queries, hidden), here.distances(queries, hidden), atol=1e-4)
+    np.testing.assert_allclose(there.outliers(queries, hidden, 0), here.outliers(queries, hidden, 0), atol=1e-4)
 
 
 @pytest.mark.slow

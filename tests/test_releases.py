@@ -15,26 +15,19 @@ import pytest
 import videopatchcore as vpc
 
 from .conftest import QUICK_OPTIONS, SMALL_ENCODER, events_in, need, run
+from .releases import RELEASE, unpack_release
 from .staging import FPS, runner, staged, van
 
 pytestmark = pytest.mark.slow
-
-RELEASE = "c4981ef"
 
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     need("paper", "eval")
-    folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[1], capture_output=True)
-    if archive.returncode:
+    try:
+        return unpack_release(tmp_path_factory.mktemp("release"))
+    except subprocess.CalledProcessError:
         pytest.skip(f"needs the commit {RELEASE}")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    # The release passes an option that PyAV 19 no longer has.
-    (folder / "src/sitecustomize.py").write_text(
-        "import av\nav.open = lambda *a, metadata_errors=None, open=av.open, **options: open(*a, **options)\n"
-    )
-    return folder
 
 
 @pytest.mark.parametrize("preset", ["realtime", "paper"])

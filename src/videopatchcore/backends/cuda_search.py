@@ -3,6 +3,8 @@
 import numpy as np
 import torch
 
+from .search import Guesses
+
 TILE = 1 << 26
 
 
@@ -13,10 +15,9 @@ class DeviceRows:
         self._rows = torch.tensor(rows, device=device)
         self._norms = self._rows.square().sum(1)
 
-    def outliers(self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float) -> np.ndarray:
-        return self.distances(queries, hidden)
-
-    def distances(self, queries: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
+    def outliers(
+        self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float, guesses: Guesses | None = None
+    ) -> np.ndarray:
         points, norms = self._rows.new_tensor(queries), self._norms
         if hidden is not None:
             norms = norms.masked_fill(torch.tensor(hidden, device=norms.device), torch.inf)

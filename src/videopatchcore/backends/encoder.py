@@ -64,7 +64,8 @@ class Encoder:
             return cls(record, None)
         from .quantization import quantize
 
-        return cls(record, quantize(cls(replace(record, precision="float32"), None).float_graph(), sample()))
+        graph = cls(replace(record, precision="float32"), None).float_graph()
+        return cls(record, quantize(graph, sample(), sparse=not as_published))
 
     @property
     def can_use_gpu(self) -> bool:

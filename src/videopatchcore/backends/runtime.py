@@ -45,9 +45,10 @@ class OnnxRuntime:
             raise InputError("The model's encoder refers to other files, which one made by `fit` never does.")
         try:
             with needing_memory("the encoder"):
-                self._session = onnx_session(graph)
-            (pictures,), (layer2, layer3) = self._session.get_inputs(), self._session.get_outputs()
-            self._input, self.channels = pictures.name, int(layer2.shape[3]) + int(layer3.shape[3])
+                self.session = onnx_session(graph)
+            (pictures, *others), outputs = self.session.get_inputs(), self.session.get_outputs()
+            self._input, self.is_sparse = pictures.name, bool(others)  # only a `Canvas` can run it then
+            self.channels = sum(int(output.shape[-1]) for output in outputs if output.type == "tensor(float)")
         except VpcError:
             raise
         except Exception as error:  # the runtime's errors share no base class
@@ -56,7 +57,7 @@ class OnnxRuntime:
             ) from error
 
     def __call__(self, pictures: np.ndarray) -> tuple[Array, Array]:
-        layer2, layer3 = self._session.run(None, {self._input: np.asarray(pictures, np.float32)})
+        layer2, layer3 = self.session.run(None, {self._input: np.asarray(pictures, np.float32)})
         return layer2, layer3
 
     def hold(self, array: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Exact nearest-neighbour distances."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -8,19 +8,36 @@ from .pool import Pool
 
 # Distances are made in tiles that stay in a core's cache.
 TILE = 1 << 17
-# Multiply-adds below which handing work to other threads costs more than it saves.
+# Multiply-adds below which handing work to other threads costs more than it saves, and so does taking it in steps.
 WORTH_SHARING = 1 << 27
+WORTH_A_STEP = 1 << 22
 LEADERS = 4
+
+
+class Guesses(NamedTuple):
+    """For each query, a row that may be near it. A search improves them in place."""
+
+    rows: np.ndarray
+    are_nearest: np.ndarray
+
+    @classmethod
+    def blind(cls, count: int) -> "Guesses":
+        return cls(np.zeros(count, int), np.zeros(count, bool))
+
+    def of(self, queries: np.ndarray) -> "Guesses":
+        return Guesses(self.rows[queries], self.are_nearest[queries])
+
+    def put(self, queries: np.ndarray, theirs: "Guesses") -> None:
+        self.rows[queries], self.are_nearest[queries] = theirs
 
 
 class Rows(Protocol):
     """Vectors to search. The rows that are `hidden` are left out, and at least one is not."""
 
-    def outliers(self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float) -> np.ndarray:
-        """As `distances` for the farthest query and all that are `beyond`. The others may be given as 0."""
-
-    def distances(self, queries: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
-        """Each query's distance to its nearest row."""
+    def outliers(
+        self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float, guesses: Guesses | None = None
+    ) -> np.ndarray:
+        """The nearest distance of the farthest query and of all that are `beyond`. The others may be given as 0."""
 
 
 class HostRows:
@@ -29,62 +46,64 @@ class HostRows:
         self._norms = squared_norms(rows)
         self._pool = pool
 
-    def outliers(self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float) -> np.ndarray:
-        return outliers(queries, self._rows, self._norms_without(hidden), self._pool, beyond)
+    def outliers(
+        self, queries: np.ndarray, hidden: np.ndarray | None, beyond: float, guesses: Guesses | None = None
+    ) -> np.ndarray:
+        """Any row bounds a query's distance from above, and any finished query bounds the answer from below.
 
-    def distances(self, queries: np.ndarray, hidden: np.ndarray | None) -> np.ndarray:
-        return np.sqrt(nearest_squared(queries, self._rows, self._norms_without(hidden), self._pool))
+        So most queries drop out after their guess, or after the first few rows if those are well spread.
+        """
+        rows, norms = self._rows, self._norms if hidden is None else np.where(hidden, np.inf, self._norms)
+        nearest, finished = guesses or Guesses.blind(len(queries))
+        bounds = np.where(np.isinf(norms[nearest]), np.inf, squared_norms(queries - rows[nearest]))
 
-    def _norms_without(self, hidden: np.ndarray | None) -> np.ndarray:
-        return self._norms if hidden is None else np.where(hidden, np.float32(np.inf), self._norms)
+        def search(which: np.ndarray, start: int, stop: int) -> None:
+            found, squared = nearest_rows(queries[which], rows[start:stop], norms[start:stop], self._pool)
+            nearer = squared < bounds[which]
+            nearest[which[nearer]], bounds[which[nearer]] = found[nearer] + start, squared[nearer]
+            finished[which] = stop >= len(rows)
+
+        def undecided(which: np.ndarray) -> np.ndarray:
+            bar = min(bounds[finished].max(initial=-1), beyond**2)
+            return which[~finished[which] & (bounds[which] > bar)]
+
+        alive, done = undecided(np.arange(len(queries))), 0
+        while len(alive):
+            if beyond and len(alive) > 2 * LEADERS:
+                stop = done + max(done, 256, len(rows) // 256, WORTH_A_STEP // (len(alive) * (rows.shape[1] + 16)))
+            else:
+                stop = len(rows)
+            search(alive, done, stop)
+            if not done and stop < len(rows):
+                search(alive[np.argsort(-bounds[alive])[:LEADERS]], stop, len(rows))
+            alive, done = undecided(alive), stop
+
+        # Differences of dot products lose digits, and how many would depend on the way that the search took.
+        distances = np.zeros(len(queries), np.float32)
+        distances[finished] = np.sqrt(squared_norms(queries[finished] - rows[nearest[finished]]))
+        return np.where((distances > beyond) | (distances == distances.max()), distances, 0)
 
 
 def squared_norms(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows)
 
 
-def nearest_squared(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray, pool: Pool) -> np.ndarray:
-    """Each query's squared distance to its nearest row. A row whose norm is infinite is left out."""
+def nearest_rows(
+    queries: np.ndarray, rows: np.ndarray, norms: np.ndarray, pool: Pool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's nearest row, and its squared distance. A row whose norm is infinite is left out."""
+    count = min(16, 1 + rows.size * max(len(queries), 16) // WORTH_SHARING)
+    if count == 1:
+        return _tiled(queries, rows, norms)
     if len(queries) > len(rows):
-        parts = _parts(len(queries), queries.size * len(rows))
-        return np.concatenate(pool.spread(lambda part: _tiled(queries[part], rows, norms), parts))
-    parts = _parts(len(rows), rows.size * max(len(queries), 16))
-    return np.min(pool.spread(lambda part: _tiled(queries, rows[part], norms[part]), parts), axis=0)
-
-
-def nearest_row(query: np.ndarray, rows: np.ndarray, norms: np.ndarray) -> int:
-    return int(np.argmin(norms - 2 * (rows @ query)))
-
-
-def outliers(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray, pool: Pool, beyond: float) -> np.ndarray:
-    """The nearest distance of the farthest query and of all that are `beyond`, and 0 for the others.
-
-    Any row bounds a query's distance from above, and any finished query bounds the answer from below,
-    so most queries drop out after the first few rows. That is quickest if those rows are well spread.
-    """
-    done = min(len(rows), max(256, len(rows) // 256))
-    bounds = nearest_squared(queries, rows[:done], norms[:done], pool)
-    alive = np.argsort(-bounds)
-    leaders, alive = alive[:LEADERS], alive[LEADERS:]
-    if done < len(rows):
-        rest = nearest_squared(queries[leaders], rows[done:], norms[done:], pool)
-        bounds[leaders] = np.minimum(bounds[leaders], rest)
-    bar = min(bounds[leaders].max(), beyond**2)
-    while done < len(rows) and len(alive := alive[bounds[alive] > bar]):
-        block = slice(done, 2 * done)
-        bounds[alive] = np.minimum(bounds[alive], nearest_squared(queries[alive], rows[block], norms[block], pool))
-        done *= 2
-    # The bound of a query that dropped out is not its distance.
-    finished, distances = np.concatenate([leaders, alive]), np.zeros(len(queries), np.float32)
-    distances[finished] = np.sqrt(bounds[finished])
-    winner = finished[distances[finished].argmax()]
-    query = queries[winner]
-    if bounds[winner] < 0.1 * (query @ query):
-        # Differences of dot products lose digits when the distance is small beside the vectors.
-        exact = np.linalg.norm(query - rows[nearest_row(query, rows, norms)])
-        distances = np.minimum(distances, exact)
-        distances[winner] = exact
-    return distances
+        found = pool.spread(lambda part: _tiled(queries[part], rows, norms), _parts(len(queries), count))
+        nearest, squared = map(np.concatenate, zip(*found, strict=True))
+        return nearest, squared
+    parts = _parts(len(rows), count)
+    found = pool.spread(lambda part: _tiled(queries, rows[part], norms[part]), parts)
+    nearest, squared = map(np.stack, zip(*found, strict=True))
+    best, every = squared.argmin(axis=0), np.arange(len(queries))
+    return nearest[best, every] + best * parts[0].stop, squared[best, every]
 
 
 def pairwise(queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -92,24 +111,23 @@ def pairwise(queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(squared_norms(queries)[:, None] + squared_norms(rows) - 2 * queries @ rows.T, 0))
 
 
-def _parts(length: int, work: int) -> list[slice]:
-    size = -(-length // min(16, 1 + work // WORTH_SHARING))
+def _parts(length: int, count: int) -> list[slice]:
+    size = -(-length // count)
     return [slice(start, start + size) for start in range(0, length, size)]
 
 
-def _tiled(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    best = np.full(len(queries), np.inf, np.float32)
-    width = min(len(queries), 1024)
-    height = TILE // width
-    for left in range(0, len(queries), width):
-        part = best[left : left + width]
-        doubled = -2 * queries[left : left + width]
-        for top in range(0, len(rows), height):
-            # NumPy reduces quickly only along a long inner axis, so the longer side goes there.
-            if len(part) >= 64:
-                tile = rows[top : top + height] @ doubled.T
-                tile += norms[top : top + height, None]
-            else:
-                tile = np.add((rows[top : top + height] @ doubled.T).T, norms[top : top + height], order="C").T
-            np.minimum(part, tile.min(axis=0), out=part)
-    return np.maximum(best + squared_norms(queries), 0)
+def _tiled(queries: np.ndarray, rows: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    nearest, best = np.zeros(len(queries), int), np.full(len(queries), np.inf, np.float32)
+    height = min(len(queries), 384)
+    width = TILE // height
+    for top in range(0, len(queries), height):
+        part = slice(top, top + height)
+        doubled = -2 * queries[part]
+        for left in range(0, len(rows), width):
+            tile = doubled @ rows[left : left + width].T
+            tile += norms[left : left + width]
+            found = tile.argmin(axis=1)
+            values = tile[np.arange(len(tile)), found]
+            nearest[part] = np.where(values < best[part], found + left, nearest[part])
+            best[part] = np.minimum(best[part], values)
+    return nearest, np.maximum(best + squared_norms(queries), 0)

@@ -1,18 +1,13 @@
 """The encoder in PyTorch, cut after its stride-16 stage."""
 
-import logging
-import warnings
 from typing import Any
 
 import timm
 import torch
 
 from ..errors import UsageError, VpcError
+from .export import to_onnx
 from .weights import Weights
-
-# A model file holds its graph, which the oldest ONNX Runtime that is supported must be able to run.
-OPSET = 20
-IR_VERSION = 10
 
 
 class Trunk(torch.nn.Module):  # type: ignore[misc]
@@ -38,25 +33,7 @@ class Trunk(torch.nn.Module):  # type: ignore[misc]
         return layer2.permute(0, 2, 3, 1), layer3.permute(0, 2, 3, 1)
 
     def to_onnx(self, size: tuple[int, int], free_axes: dict[int, Any], *, optimize: bool = True) -> Any:
-        example = torch.zeros((2, size[1], size[0], 3))
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                self,
-                (example,),
-                input_names=["pictures"],
-                dynamic_shapes=(free_axes,),
-                opset_version=OPSET,
-                optimize=optimize,
-                verbose=False,
-            )
-        model = program.model_proto
-        model.ir_version = IR_VERSION
-        # The exporter's notes hold stack traces, and so this machine's paths.
-        graph = model.graph
-        for item in (graph, *graph.node, *graph.value_info, *graph.initializer, *graph.input, *graph.output):
-            del item.metadata_props[:]
-        return model
+        return to_onnx(self, torch.zeros((2, size[1], size[0], 3)), free_axes, optimize=optimize)
 
 
 def _is_conv(module: torch.nn.Module) -> bool:

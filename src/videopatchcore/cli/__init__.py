@@ -1,6 +1,7 @@
 """The `vpc` command. It parses and prints, and each command imports what it needs when it runs."""
 
 import logging
+import os
 import sys
 
 import typer
@@ -50,6 +51,8 @@ class _Warnings(logging.Handler):
 
 
 def run() -> None:
+    # OpenCV's own threads would only spin against the workers.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     logging.getLogger("videopatchcore").addHandler(_Warnings())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

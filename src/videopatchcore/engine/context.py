@@ -5,9 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from ..model.state import State
+from ..signals.patches import NO_BOXES
 from ..video.clips import Span
+from .excuses import Excuser, Excuses
 from .heat import level_maps
+from .hysteresis import RELEASE
 from .light import Condition, LightWatcher
+from .looks import Looks
 from .measure import Measure
 from .observer import Observation
 from .recent import RecentMemory, Standing
@@ -35,19 +40,24 @@ class Context:
         self._threshold = threshold
         self.light = LightWatcher()
         self._recent = recent
+        self._excuser = Excuser()
 
     def add(self, scorer: Scorer, seen: Observation[Measure]) -> MeasuredClip:
         state, before = scorer.state, replace(self._recent)
         measures, sees = scorer.taught.excuse(seen.results), True
-        for signal in state.signals:
-            if signal.is_fault and state.level(signal, np.array((view := measures[signal.name]).distance)) >= 1:
+        for signal, level in zip(state.signals, state.levels(m.distance for m in measures.values()), strict=True):
+            if signal.is_fault and level >= 1:
+                view = measures[signal.name]
                 # The first fault explains the others: a covered camera's picture is frozen too.
                 if sees and state.is_blind(signal, view.distance, seen.thumbnail):
                     sees = False
                 else:
                     measures[signal.name] = view.excused(slice(None))
         condition = self.light.add(seen.span, seen.thumbnail, state.basis.mask, sees=sees)
-        measures, standing = self._recent.excuse(scorer, seen.span, measures, condition, self._threshold)
+        self._recent.of_model(state)
+        excuses = self._excuser.of(state, measures, self._recent.looks, self._recent.haze)
+        settled = self._recent.learn(scorer, seen.span, measures, excuses, condition)
+        standing, measures = self._standing(state, measures, excuses, settled), excuses.measures
         look = measures[state.look.name]
         if look.distance < look.farthest:
             # What made the picture unusual as a whole is excused as far as its oddest part is.
@@ -57,3 +67,12 @@ class Context:
                     measures = measures | {signal.name: whole.excused(slice(None), lowered)}
         levels = state.levels(measure.distance for measure in measures.values())
         return MeasuredClip(seen.span, scorer, measures, levels, seen.thumbnail, condition, standing, before)
+
+    def _standing(
+        self, state: State, measures: dict[str, Measure], excuses: Excuses, settled: list[Looks]
+    ) -> Standing:
+        """The threshold only decides what is odd enough to be said to stand. No score depends on it."""
+        least, own = RELEASE * self._threshold, self._recent.looks.get(state.look.name)
+        dropped = [measure.seen.settled for measure in measures.values()]
+        just_now = np.concatenate([*dropped, *(looks.boxes[looks.levels >= least] for looks in settled)])
+        return Standing(just_now, own.shown(least) if own else NO_BOXES, excuses.still)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..backends.blas import single_threaded_blas
 from ..errors import UsageError
+from ..memory.latest import Hints
 from ..signals.patches import Seen
 from ..signals.signal import Signal
 from ..video.clips import Clip, ClipCutter, Span
@@ -83,7 +84,8 @@ class Detector:
     def over(self, frames: Iterable[Frame]) -> Iterator[Finding]:
         with single_threaded_blas():
             for frame in frames:
-                yield from self._add_frames([frame])
+                for clip in self._cutter.add(frame):
+                    yield from self._judged(self._observer.add(clip, is_recorded=True))
             yield from self.finish()
 
     def add_clip(self, clip: Clip) -> list[Finding]:
@@ -108,19 +110,21 @@ class Detector:
         return [found for clip in clips for found in self.add_clip(clip)]
 
     def _new_observer(self, whole: Collection[int]) -> Observer[Measure]:
-        scorer = self._scorer
+        scorer, hints = self._scorer, {name: Hints() for name in self._scorer.state.names}
 
         def measure(signal: Signal, seen: Seen, span: Span) -> Measure:
-            return scorer.measure(signal, seen, every_patch=self._heat, hidden=self._hidden(signal.name, span))
+            hidden = self._hidden(signal.name, span)
+            return scorer.measure(signal, seen, hints[signal.name], every_patch=self._heat, hidden=hidden)
 
         return Observer(scorer.extractor.reader(whole), scorer.state.signals, scorer.backend.pool, measure)
 
     def _judged(self, observations: list[Observation[Measure]]) -> list[Finding]:
-        found = []
-        for seen in observations:
-            with single_threaded_blas():
-                found += self._judge.add(self._context.add(self._scorer, seen))
-        return found
+        if not observations:
+            return []
+        with single_threaded_blas():
+            return [
+                found for seen in observations for found in self._judge.add(self._context.add(self._scorer, seen))
+            ]
 
 
 def threshold_for(sensitivity: float) -> float:

@@ -27,13 +27,17 @@ class Explanation:
 def explain(scorer: Scorer, measures: dict[str, Measure], cause: str, size: Size, *, is_crowd: bool) -> Explanation:
     """A cause that is no signal is everywhere."""
     heat, oddest = {}, None
+    parts = measures[cause].seen.parts if cause in measures else None
     for signal in scorer.state.signals:
-        patches, known = measures[signal.name].patches, measures[signal.name].distances
-        distances = np.where(known > 0, known, scorer.indexes[signal.name].distances(patches.vectors))
+        seen, distances = measures[signal.name].seen, measures[signal.name].distances
+        patches = seen.query
+        # The search leaves out what is unremarkable. On a map of the picture that is 0, unless it gives the box.
+        if (seen.places is None or (signal.is_look and parts is not None)) and not distances.all():
+            distances = np.where(distances > 0, distances, scorer.indexes[signal.name].distances(patches.vectors))
         heat[signal.name] = _by_region(patches.boxes, scorer.state.level(signal, distances))
         if signal.name == cause and len(distances):
             oddest = patches.vectors[distances.argmax()]
-    box, parts = WHOLE_FRAME[0], measures[cause].seen.parts if cause in measures else None
+    box = WHOLE_FRAME[0]
     if parts is not None:
         look = heat[scorer.state.look.name]
         own = same_place(look.boxes, parts).any(axis=1)

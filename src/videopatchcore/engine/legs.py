@@ -6,9 +6,10 @@ first fills its own recent memory, from the footage before it.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from ..errors import InputError, needing_memory
 from ..progress import Advance
@@ -25,6 +26,8 @@ from .results import Update
 from .scorer import Scorer
 from .scores import Scores
 from .smoothing import REACH
+
+CLIPS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Legs:
         walk.skip_to_start(follows_on)
         while (first := walk.position) < numbers.stop:
             # A failure may pass, so only a clean leg takes the name that counts as finished.
-            store(attempt := self._folder / f"attempt-{self._stamps[first]}", walk.leg())
+            store(attempt := self._folder / f"attempt-{self._stamps[first]}", _joined(walk.leg()))
             leg = range(first, walk.position)
             if follows_on and walk.recent and leg.stop < len(self.timeline):
                 store(handover, [walk.recent])
@@ -149,6 +152,15 @@ class _Walk:
         self._problems[:] = [p for p in self._problems if self._number_of[p.video] >= self.position]
         self.has_failed = any(isinstance(problem, Failure) for problem in problems)
         yield from problems
+
+
+def _joined(updates: Iterable[Update]) -> Iterator[Update]:
+    """Storing a clip's scores alone would cost as much as making them."""
+    for video, group in itertools.groupby(updates, lambda update: isinstance(update, Scores) and update.video):
+        if not video:
+            yield from group
+        while parts := cast(list[Scores], list(itertools.islice(group, CLIPS_AT_ONCE))):
+            yield Scores.join(parts)
 
 
 def _history_s(scorer: Scorer, fps: float) -> float:

@@ -47,13 +47,16 @@ class LightWatcher:
         self._changed_s = self._lit_s = -math.inf
         self._blind_s = 0.0
         self._is_fault = False
+        self._thumbnail = self._brightness = np.zeros(0)  # a still picture's comes again
 
     @property
     def is_long_blind(self) -> bool:
         return self._blind_s >= MOMENT_S
 
     def add(self, span: Span, thumbnail: np.ndarray, mask: Mask, *, sees: bool) -> Condition:
-        brightness = _brightness(thumbnail, mask)
+        if thumbnail is not self._thumbnail:
+            self._thumbnail, self._brightness = thumbnail, _brightness(thumbnail, mask)
+        brightness = self._brightness
         if not sees:
             self._blind_s += span.duration_s
             is_extreme = not BLACK < np.median(brightness) < WHITE
@@ -66,7 +69,7 @@ class LightWatcher:
         if self._before and len(self._before[0][1]) != len(light):
             self._before.clear()  # another model, which ignores other regions
         steps = light - self._before[0][1] if self._before else np.zeros(1)
-        brighter, darker = np.mean(steps > CHANGED), np.mean(steps < -CHANGED)
+        brighter, darker = (np.count_nonzero(each > CHANGED) / len(steps) for each in (steps, -steps))
         changed = brighter + darker > 0.5
         if max(brighter, darker) >= ONE_WAY or (changed and self._blind_s):
             self._lit_s = span.start_s
@@ -86,6 +89,8 @@ class LightWatcher:
 
 def _brightness(thumbnail: np.ndarray, mask: Mask) -> np.ndarray:
     """Of each tile's pixels that are not ignored, for the tiles that have any."""
+    if not mask.at(SIZE).any():
+        return cv2.resize(thumbnail.astype(np.float32), TILES, interpolation=cv2.INTER_AREA).ravel()
     seen = (~mask.at(SIZE)).astype(np.float32)
     sums, shares = (cv2.resize(each, TILES, interpolation=cv2.INTER_AREA) for each in (thumbnail * seen, seen))
     return sums[shares > 0] / shares[shares > 0] if shares.any() else thumbnail.ravel()

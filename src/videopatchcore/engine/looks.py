@@ -1,6 +1,6 @@
 """One signal's part of the recent memory: patches that stand still, or are waiting to prove it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,10 +40,10 @@ class Looks:
         return self.boxes[(self.levels >= least_level) & self.counts & (self.unseen_s <= LATELY_S)]
 
     def __getitem__(self, rows: np.ndarray) -> "Looks":
-        return Looks(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return Looks(*(column[rows] for column in vars(self).values()))
 
     def __add__(self, other: "Looks") -> "Looks":
-        return Looks(*(np.concatenate([getattr(self, c.name), getattr(other, c.name)]) for c in fields(self)))
+        return Looks(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def aged(self, shown: np.ndarray, seconds: float, edge_s: float) -> tuple["Looks", "Looks"]:
         """Those that remain, and those that have just come to count."""
@@ -54,7 +54,8 @@ class Looks:
         for box in settled.boxes[np.isinf(settled.levels)]:
             edge = (gaps(aged.boxes, box) < 0) & (aged.stood_s >= edge_s)
             aged = replace(aged, needed_s=np.where(edge, 0, aged.needed_s))
-        return aged[(aged.stood_s >= 0) & (aged.unseen_s < FORGET_S)], settled
+        remain = (aged.stood_s >= 0) & (aged.unseen_s < FORGET_S)
+        return aged if remain.all() else aged[remain], settled
 
 
 def distances_in_place(patches: Patches, others: Patches | Looks) -> np.ndarray:

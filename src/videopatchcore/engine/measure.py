@@ -21,7 +21,7 @@ class Measure:
 
     @cached_property
     def distance(self) -> float:
-        return float(self.distances.max(initial=0))
+        return float(self.distances.max()) if len(self.distances) else 0.0
 
     @cached_property
     def unusual(self) -> np.ndarray:

@@ -20,6 +20,9 @@ _Outcome = tuple[dict[str, T], np.ndarray | None]
 
 # Still clips cost nothing, so many may wait behind one that is being encoded.
 MOST_WAITING = 64
+# Clips differ much in cost, so a recording is read this far ahead to keep the workers busy.
+MOST_AHEAD = 24
+PIXELS_AHEAD = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Observer(Generic[T]):
         self._latest: dict[str, T] = {}
         self._small = np.zeros(0)
 
-    def add(self, clip: Clip) -> list[Observation[T]]:
+    def add(self, clip: Clip, *, is_recorded: bool = False) -> list[Observation[T]]:
         """Start on a clip, and return those that are done. It waits only while every worker has work."""
         span, job = clip.span, self._reader.job(clip)
         if isinstance(job, Sight):
@@ -54,7 +57,8 @@ class Observer(Generic[T]):
         else:
             self._busy.append(future := self._pool.submit(partial(self._observe, span), job))
         self._under_way.append((span, future))
-        while len(self._busy) > self._pool.workers + 1:
+        pixels = span.size[0] * span.size[1] * len(span.stamps)
+        while len(self._busy) > self._pool.workers + max(1, is_recorded * min(MOST_AHEAD, PIXELS_AHEAD // pixels)):
             self._busy.popleft().result()
         return self.collect(most_left=MOST_WAITING + self._pool.workers)
 
@@ -77,7 +81,7 @@ class Observer(Generic[T]):
 
     def over(self, clips: Iterable[Clip]) -> Iterator[Observation[T]]:
         for clip in clips:
-            yield from self.add(clip)
+            yield from self.add(clip, is_recorded=True)
         yield from self.finish()
 
     def _observe(self, span: Span, job: Callable[[], Sight]) -> _Outcome[T]:

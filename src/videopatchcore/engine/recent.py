@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..model.state import State
-from ..signals.patches import NO_BOXES, Patches
+from ..signals.patches import Patches
 from ..signals.signal import Signal
 from ..video.clips import Span
-from .boxes import gaps, same_place
+from .boxes import same_place
+from .excuses import Excuses
 from .hysteresis import RELEASE
 from .light import Condition
 from .looks import Looks, distances_in_place, showing
@@ -57,66 +58,33 @@ class RecentMemory:
     earlier: tuple[_Glimpse, ...] = ()
     from_segment: int = 0  # it has seen the segments before this one already
 
-    def excuse(
-        self, scorer: Scorer, span: Span, measures: dict[str, Measure], condition: Condition, threshold: float
-    ) -> tuple[dict[str, Measure], Standing]:
-        """The measures in the light of what has stood still. Once a second it learns from them, if it can see.
-
-        The threshold only decides what is odd enough to be said to stand. No score depends on it.
-        """
-        state = scorer.state
+    def of_model(self, state: State) -> None:
         if state.id != self.fit:
             self.fit, self.looks, self.earlier = state.id, {}, ()
-        excused, shows, still = dict(measures), {}, NO_BOXES
-        for name, looks in self.looks.items():
-            measure = measures[name]
-            if len(looks.boxes) and len(rows := measure.unusual):
-                table = distances_in_place(measure.patches[rows], looks)
-                excused[name] = measure.excused(rows, table[:, looks.counts].min(axis=1, initial=np.inf))
-                shows[name] = showing(measure, rows, table)
-                if name == state.look.name:
-                    still = measure.patches.boxes[rows[shows[name][:, looks.stood_s > 0].any(axis=1)]]
 
-        if haze := min((glimpse.haze for glimpse in self._before()[-2:]), default=0):
-            look = measures[state.look.name]
-            cleared = np.sqrt(np.maximum(look.distances**2 - haze, 0))
-            excused[state.look.name] = excused[state.look.name].excused(slice(None), cleared)
-        for signal in (signal for signal in state.signals if signal.lingers):
-            # At a settled thing's edge, some patches stand too seldom to settle by themselves.
-            things = [
-                self.looks[name].shown(math.inf) for name in (state.look.name, signal.name) if name in self.looks
-            ]
-            measure = excused[signal.name]
-            if things and len(rows := measure.unusual):
-                at_edge = (gaps(measure.patches.boxes[rows, None], np.concatenate(things)) < 0).any(axis=1)
-                excused[signal.name] = measure.excused(rows[at_edge])
+    @property
+    def haze(self) -> float:
+        return min((glimpse.haze for glimpse in self._before()[-2:]), default=0)
 
-        seconds, settled = math.floor(span.end_s) - math.floor(span.start_s), []
-        if seconds > 0 and condition.sees and span.stamps[0].segment.number >= self.from_segment:
-            settled = self._learn(
-                state, seconds, measures, excused, shows, MILD_S if condition.is_new else SETTLE_S
-            )
-            if not self.earlier or self.seen_s - self.earlier[-1].seen_s >= MILD_S / 2:
-                patches = {signal.name: measures[signal.name].patches for signal in state.signals if signal.settles}
-                glimpse = _Glimpse(self.seen_s, patches, _haze(scorer, measures[state.look.name]))
-                self.earlier = (*self.earlier[-2:], glimpse)
-        least, lately = RELEASE * threshold, NO_BOXES
-        dropped = [measure.seen.settled for measure in measures.values()]
-        just_now = np.concatenate([*dropped, *(looks.boxes[looks.levels >= least] for looks in settled)])
-        if own := self.looks.get(state.look.name):
-            lately = own.shown(least)
-        return excused, Standing(just_now, lately, still)
-
-    def _learn(
-        self,
-        state: State,
-        seconds: int,
-        measures: dict[str, Measure],
-        excused: dict[str, Measure],
-        shows: dict[str, np.ndarray],
-        odd_s: float,
+    def learn(
+        self, scorer: Scorer, span: Span, measures: dict[str, Measure], excuses: Excuses, condition: Condition
     ) -> list[Looks]:
-        """Returns the looks that have just come to count."""
+        """Once a second, if the camera can see. Returns the looks that have just come to count."""
+        state, seconds = scorer.state, math.floor(span.end_s) - math.floor(span.start_s)
+        if seconds <= 0 or not condition.sees or span.stamps[0].segment.number < self.from_segment:
+            return []
+        settled = self._age(state, seconds, measures, excuses, MILD_S if condition.is_new else SETTLE_S)
+        if not self.earlier or self.seen_s - self.earlier[-1].seen_s >= MILD_S / 2:
+            patches = {signal.name: measures[signal.name].patches for signal in state.signals if signal.settles}
+            look, last = measures[state.look.name], self.earlier[-1] if self.earlier else None
+            haze = last.haze if last and last.patches[state.look.name] is look.patches else _haze(scorer, look)
+            self.earlier = (*self.earlier[-2:], _Glimpse(self.seen_s, patches, haze))
+        return settled
+
+    def _age(
+        self, state: State, seconds: int, measures: dict[str, Measure], excuses: Excuses, odd_s: float
+    ) -> list[Looks]:
+        excused, shows = excuses.measures, excuses.shows
         self.seen_s += seconds
         just_now: list[Looks] = []
         for signal in (signal for signal in state.signals if signal.settles):
@@ -131,14 +99,16 @@ class RecentMemory:
                     shown |= (looks.unseen_s == 0) & ~same_place(looks.boxes, measure.patches.boxes).any(axis=1)
                 aged, settled = looks.aged(shown, seconds, MILD_S)
                 parts, just_now = [aged], [*just_now, settled]
-            if len(rows := np.intersect1d(measure.unusual[~is_waiting], excused[name].unusual)):
+            rows = measure.unusual[~is_waiting]
+            if len(rows := rows[excused[name].distances[rows] > measure.usual]):
                 levels = _levels(state, signal, excused, rows)
                 mild_s = np.where(self._was_so_before(name, measure, rows), 0, MILD_S)
                 parts.append(Looks.new(measure.patches[rows], levels, np.where(np.isinf(levels), odd_s, mild_s)))
             if parts:
                 joined = sum(parts[1:], parts[0])
-                latest = np.sort(np.argsort(joined.unseen_s, kind="stable")[:MOST_LOOKS])
-                self.looks = self.looks | {name: joined[latest]}
+                if len(joined.boxes) > MOST_LOOKS:
+                    joined = joined[np.sort(np.argsort(joined.unseen_s, kind="stable")[:MOST_LOOKS])]
+                self.looks = self.looks | {name: joined}
         return just_now
 
     def _before(self) -> tuple[_Glimpse, ...]:
@@ -155,7 +125,7 @@ def _haze(scorer: Scorer, look: Measure) -> float:
     """Noise, fog or a new light makes everything less familiar, and passers-by with it."""
     if not scorer.state.look.covers_picture or not len(look.unusual):
         return 0
-    background = scorer.indexes[scorer.state.look.name].typical(look.patches.vectors)
+    background = scorer.indexes[scorer.state.look.name].typical(look.patches.vectors, CLEAR * look.usual)
     return max(0, background**2 - (CLEAR * look.usual) ** 2)
 
 

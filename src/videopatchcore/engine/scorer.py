@@ -6,6 +6,7 @@ import numpy as np
 
 from ..backends.backend import Backend
 from ..errors import VpcError
+from ..memory.latest import Hints
 from ..model.state import State
 from ..signals.extractor import Options
 from ..signals.patches import Seen
@@ -29,7 +30,7 @@ class Scorer:
         return Scorer, (self.state, self.backend, self.options)
 
     def measure(
-        self, signal: Signal, seen: Seen, *, every_patch: bool = False, hidden: np.ndarray | None = None
+        self, signal: Signal, seen: Seen, hints: Hints, *, every_patch: bool, hidden: np.ndarray | None
     ) -> Measure:
         """Against the signal's memory, without its `hidden` rows."""
         vectors, index = seen.query.vectors, self.indexes[signal.name]
@@ -37,6 +38,11 @@ class Scorer:
             raise VpcError(f"The model's memory of {signal.name} does not fit its encoder: fit it again.")
         # Above 0, which stands for a distance that was not worked out.
         usual = max(self.state.calibration.scales[signal.name].usual, 1e-6)
-        distances = index.distances(vectors, hidden) if every_patch else index.outliers(vectors, usual, hidden)
-        discounted = signal.discounted(distances, lambda: index.typical(vectors, hidden))
+        if not len(vectors):
+            return Measure(seen, 0.0, usual, np.zeros(0))
+        with hints.guesses(seen.places, vectors, hidden) as guesses:
+            distances = index.outliers(vectors, 0 if every_patch else usual, hidden, guesses)
+            discounted = signal.discounted(
+                distances, lambda beyond: index.typical(vectors, beyond, hidden, guesses)
+            )
         return Measure(seen, float(distances.max(initial=0)), usual, discounted.astype(float))

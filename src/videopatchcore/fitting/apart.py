@@ -20,7 +20,14 @@ APART_ACROSS_S = 8.0
 class Apart:
     """`timelines` are by the id of their first source, which is what a timeline is called here."""
 
-    def __init__(self, banks: dict[str, Bank], timelines: Mapping[int, Timeline], seconds: float) -> None:
+    def __init__(
+        self,
+        banks: dict[str, Bank],
+        timelines: Mapping[int, Timeline],
+        seconds: float,
+        lasting: Mapping[str, np.ndarray],
+    ) -> None:
+        """`lasting` has a signal's rows that belong to all times, and are never hidden."""
         self._apart_s = min(APART_S, APART_SHARE * seconds)
         self._across_s = self._apart_s if seconds > BUDGET_S else APART_ACROSS_S
         lengths_s = [timeline.entries[-1].end_s for timeline in timelines.values()]
@@ -34,6 +41,8 @@ class Apart:
         laid_at_s = np.array([self._laid_at_s.get(owner, 0) for owner in owners])
         self._owners = {name: owners[bank.sources] for name, bank in banks.items()}
         self._times_s = {name: (laid_at_s + offsets_s)[bank.sources] + bank.times_s for name, bank in banks.items()}
+        for name, rows in lasting.items():
+            self._times_s[name][rows] = np.inf
 
     def hidden(self, name: str, first_id: int, time_s: float) -> np.ndarray:
         away_s = np.abs(self._times_s[name] - self._laid_at_s[first_id] - time_s)

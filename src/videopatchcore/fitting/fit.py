@@ -6,14 +6,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from ..backends.backend import Backend
+from ..backends.search import nearest_rows, squared_norms
 from ..engine.scorer import Scorer
 from ..errors import InputError, VpcError
+from ..memory.bank import Bank
 from ..model.layout import digest_of
 from ..model.state import Calibration, State
 from ..progress import progress_bar
 from ..signals.extractor import Basis, Options, View
 from ..signals.presets import Preset
+from ..signals.signal import Signal
 from ..video.clock import Clock
 from ..video.joins import find_timelines
 from ..video.mask import Mask, Region
@@ -91,8 +96,10 @@ class Fit:
         by_id = dict(zip(first_ids, timelines, strict=False))
         parts = [(t[numbers], first_id) for first_id, t in by_id.items() for numbers in t.batches(range(len(t)))]
         fitter = Fitter(self.settings, basis, self.backend, self.options, work)
-        with progress_bar("Memorizing", sum(t.wanted_s for t in timelines) or None, shown=self.progress) as advance:
-            merged = fitter.merged([Batch(number, *part) for number, part in enumerate(parts)], self.ray, advance)
+        all_s = sum(timeline.wanted_s for timeline in timelines)
+        batches = [Batch(number, *part, all_s) for number, part in enumerate(parts)]
+        with progress_bar("Memorizing", all_s or None, shown=self.progress) as advance:
+            merged = fitter.merged(batches, self.ray, advance)
             warn_of_gaps(merged.unseen)
             failed |= merged.failed
             require_some(merged.sources, failed)
@@ -100,7 +107,9 @@ class Fit:
             banks = {name: builder.bank() for name, builder in merged.builders.items()}
 
         signals, scoring, sample = fitter.signals, self.settings.scoring(), merged.holdout
-        apart, is_long = Apart(banks, by_id, seconds), sample.seconds < seconds - 1
+        is_long = sample.seconds < seconds - 1
+        # In a long fit, no background is there all the time, and the recent memory sees to what stands.
+        apart = Apart(banks, by_id, seconds, {} if is_long else self._background(signals, banks, basis))
         with progress_bar("Calibrating", sample.seconds + is_long * seconds, shown=self.progress) as advance:
             indexes = {s.name: s.index(banks[s.name], basis, self.backend) for s in signals}
             runs = audit(sample, indexes, apart, self.backend.pool, advance)
@@ -116,6 +125,15 @@ class Fit:
                     raise VpcError("The normal footage could not be read a second time, to set the threshold.")
                 state = replace(state, calibration=calibrate_tail(state, peaks))
         return replace(state, id=digest_of(state)[:16])
+
+    def _background(self, signals: list[Signal], banks: dict[str, Bank], basis: Basis) -> dict[str, np.ndarray]:
+        """The row nearest to each place's usual look. It may be the only one, however long that look lasted."""
+        return {
+            name: nearest_rows(
+                basis.arrays["usual"], rows := banks[name].vectors, squared_norms(rows), self.backend.pool
+            )[0]
+            for name in (signal.name for signal in signals if signal.covers_picture)
+        }
 
     def _options_again(self) -> Options:
         """Boxes that have just been saved need not be found again."""

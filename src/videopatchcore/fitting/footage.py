@@ -12,7 +12,7 @@ from ..backends.pool import Pool
 from ..errors import InputError, needing_memory
 from ..progress import progress_bar
 from ..signals.camera import Camera
-from ..signals.extractor import Sight, View
+from ..signals.extractor import View
 from ..signals.landmarks import SIZE
 from ..signals.sampling import sample_clips
 from ..video.clips import Clip, ClipShape
@@ -84,7 +84,7 @@ def _other_cameras(odd: list[Video], alike: list[Video], pool: Pool) -> list[Vid
     camera, mask = Camera(), Mask.of([], SIZE)
 
     def view_of(clip: Clip) -> np.ndarray:
-        return camera.see(Sight(clip, mask, SIZE, {})).query.vectors[0]
+        return camera.view(clip.key.gray(SIZE), mask)
 
     def views_in(videos: list[Video]) -> np.ndarray:
         return np.array(sample_clips(videos, ClipShape(1), COMPARED_VIEWS, view_of, pool))

@@ -25,8 +25,9 @@ from ..workspace import recall, store
 from .holdout import Holdout, Sampler, StoredRun
 from .memories import Intake, new_builders
 
-# Finished batches wait on disk. After this many, the merged state takes their place.
+# Finished batches wait on disk. After this many, or this much, the merged state takes their place.
 CHECKPOINT_EVERY = 32
+CHECKPOINT_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Batch:
     number: int
     timeline: Timeline
     first_id: int  # of the source that starts the whole timeline
+    all_s: float  # the length of all batches together
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class _Part:
 @dataclass
 class Merged:
     builders: dict[str, BankBuilder]
-    holdout: Holdout = field(default_factory=Holdout)
+    holdout: Holdout
     sources: list[Source] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     unseen: list[Gap] = field(default_factory=list)
@@ -90,7 +92,10 @@ class Fitter:
 
     def merged(self, batches: Sequence[Batch], ray: str | None, advance: Advance) -> Merged:
         checkpoint = self.folder / "checkpoint"
-        merged = next(recall(checkpoint)) if checkpoint.exists() else Merged(self._builders())
+        merged = (
+            next(recall(checkpoint)) if checkpoint.exists() else Merged(self._builders(), Holdout(batches[0].all_s))
+        )
+        waiting: list[Path] = []
         unfinished = {b.number: b for b in batches[merged.done :] if not self._file(b.number).exists()}
         advance(sum(batch.timeline.wanted_s for batch in batches if batch.number not in unfinished))
         with closing(
@@ -103,22 +108,24 @@ class Fitter:
                 for entry in batch.timeline.entries if files is None else []:
                     merged.failed[entry.video.name] = f"{entry.video.name} was given up: {LOST}."
                 merged.done = batch.number + 1
-                if merged.done % CHECKPOINT_EVERY == 0:
+                waiting.append(self._file(batch.number))
+                size = sum(file.stat().st_size for file in waiting if file.exists())
+                if (len(waiting) >= CHECKPOINT_EVERY or size > CHECKPOINT_BYTES) and merged.done < len(batches):
                     store(checkpoint, [merged])
-                    for number in range(merged.done - CHECKPOINT_EVERY, merged.done):
-                        self._file(number).unlink(missing_ok=True)
+                    while waiting:
+                        waiting.pop().unlink(missing_ok=True)
         return merged
 
     def _part(self, batch: Batch, advance: Advance) -> _Part:
         entries, problems = batch.timeline.entries, list[Gap | Failure]()
-        builders, sampler = self._builders(), Sampler(self.folder, batch.first_id)
+        builders, sampler = self._builders(), Sampler(self.folder, batch.first_id, batch.all_s)
         intake, memorizers = Intake(builders, batch.first_id), {s.name: s.memorizer() for s in self.signals}
         reader = self.extractor.reader({entry.segment.number for entry in entries})
         observer = Observer[Seen](reader, self.signals, self._backend.pool, lambda signal, seen, span: seen)
         for clip in observer.over(cut_clips(batch.timeline.frames(problems.append), self.extractor.shape)):
             span, results = clip.span, clip.results
-            intake.add(span, {name: memorizers[name](results[name], span.duration_s) for name in clip.fresh})
-            sampler.add(span, {name: seen.query.vectors for name, seen in results.items()})
+            intake.add(span, {name: memorizers[name](results[name], span) for name in clip.fresh})
+            sampler.add(clip)
             advance(span.duration_s)
         sources = [source for e in entries if (source := intake.source(e.segment.number, e.video))]
         banks = {name: builder.part() for name, builder in builders.items()} if sources else {}

@@ -7,6 +7,8 @@ from .bank import Bank, Capacity
 
 # What may wait to be thinned. A video of a published benchmark fits, so that its coreset is the paper's.
 PENDING_BYTES = 64 << 20
+# A part waits on disk, so one that is larger than this is thinned first.
+PART_BYTES = 16 << 20
 
 
 class BankBuilder:
@@ -27,7 +29,7 @@ class BankBuilder:
 
     def part(self) -> Bank:
         """One batch's contribution, to be given to `merge`."""
-        if self._capacity.rows is None and not self._capacity.over_all:
+        if not self._capacity.over_all and (self._capacity.rows is None or self._pending_bytes > PART_BYTES):
             self._thin()
         return Bank.join(self._kept + self._pending)
 

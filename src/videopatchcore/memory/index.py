@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..backends.backend import Backend
-from ..backends.search import nearest_row, squared_norms
+from ..backends.search import Guesses, squared_norms
 from .bank import Bank
 
-SAMPLE = 48
+SAMPLE = 47  # odd, so that the median is one of them
 
 
 class Index:
@@ -21,30 +21,38 @@ class Index:
         """The largest of the queries' nearest distances, without the `hidden` rows."""
         return float(self.outliers(queries, math.inf, hidden).max(initial=0))
 
-    def typical(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> float:
-        """The median of their distances, from a sample."""
-        return float(
-            np.median(self.distances(queries[np.linspace(0, len(queries) - 1, SAMPLE).astype(int)], hidden))
+    def typical(
+        self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None, guesses: Guesses | None = None
+    ) -> float:
+        """The median of their distances, from a sample. It may be given as 0 unless it is `beyond`."""
+        sample, guesses = (
+            np.linspace(0, len(queries) - 1, SAMPLE).astype(int),
+            guesses or Guesses.blind(len(queries)),
         )
-
-    def outliers(self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None) -> np.ndarray:
-        """As `distances` for the farthest query and all that are `beyond`. The others may be given as 0."""
-        if len(queries) and self._strictnesses == [1] and (hidden is None or not hidden.all()):
-            return self._rows.outliers(queries, hidden, beyond)
-        return self.distances(queries, hidden)
+        distances = self.outliers(queries[sample], beyond, hidden, theirs := guesses.of(sample))
+        guesses.put(sample, theirs)
+        return float(np.median(distances))
 
     def distances(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
-        if hidden is None:
-            hidden = np.zeros(len(self.bank), bool)
-        if not len(queries) or hidden.all():
+        return self.outliers(queries, 0, hidden)
+
+    def outliers(
+        self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None, guesses: Guesses | None = None
+    ) -> np.ndarray:
+        """The nearest distance of the farthest query and of all that are `beyond`. The others may be given as 0."""
+        if not len(queries) or not len(self.bank) or (hidden is not None and hidden.all()):
             # Normal footage without objects leaves a memory empty. Whatever appears then is all new.
             return np.sqrt(squared_norms(queries))
-        by_strictness = [
-            factor * self._rows.distances(queries, hidden | (self.bank.strictness != factor))
+        if self._strictnesses == [1]:
+            return self._rows.outliers(queries, hidden, beyond, guesses)
+        others = {
+            factor: (self.bank.strictness != factor) | (hidden is not None and hidden)
             for factor in self._strictnesses
-        ]
-        return np.min(by_strictness, axis=0)
+        }
+        return np.min(
+            [f * self._rows.outliers(queries, rest, 0) for f, rest in others.items() if not rest.all()], axis=0
+        )
 
     def nearest(self, query: np.ndarray) -> int | None:
         vectors = self.bank.vectors
-        return nearest_row(query, vectors, squared_norms(vectors)) if len(vectors) else None
+        return int(np.argmin(squared_norms(vectors) - 2 * (vectors @ query))) if len(vectors) else None

@@ -1,7 +1,8 @@
 """Everything that a model knows. It never changes: a lesson gives a new one."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -75,7 +76,7 @@ class State:
     next_source: int  # ids are never used twice
     events: dict[int, Evidence] = field(default_factory=dict)  # what those lessons teach, by source
 
-    @property
+    @cached_property
     def look(self) -> Signal:
         return next(signal for signal in self.signals if signal.is_look)
 
@@ -103,7 +104,15 @@ class State:
 
     def levels(self, distances: Iterable[float]) -> np.ndarray:
         """From one distance for each signal."""
-        return np.array([self.level(s, np.array(each)) for s, each in zip(self.signals, distances, strict=True)])
+        return np.array([self._level(column, each) for column, each in enumerate(distances)])
+
+    @cached_property
+    def _level(self) -> Callable[[int, float], float]:
+        """From clip to clip, most distances stay as they are."""
+        return lru_cache(64)(lambda column, distance: float(self.level(self.signals[column], np.array(distance))))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def is_blind(self, fault: Signal, distance: float, thumbnail: np.ndarray) -> bool:
         """Whether a picture this far from the fault's memory has lost the view, and is not just in shadow."""

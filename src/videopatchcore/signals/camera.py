@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import Field
 
 from ..memory.bank import Capacity
+from ..video.mask import Mask
 from .extractor import Sight
 from .landmarks import SIZE, TILES
 from .patches import Patches, Seen
@@ -27,17 +28,21 @@ class Camera(Signal):
     # For the threshold. People move a view by about 0.4, and an unrelated view is about 1.4 away.
     limits: tuple[Positive, Positive] = (0.8, 1.1)
 
-    def see(self, sight: Sight) -> Seen:
+    def see(self, sight: Sight) -> Seen | None:
+        # A view cannot be lost in a change that is not worth the encoder's time.
+        return Seen.of(Patches.of_frame(self.view(sight.thumbnail, sight.mask)[None])) if sight.features else None
+
+    def view(self, thumbnail: np.ndarray, mask: Mask) -> np.ndarray:
         """Which way the edges run in each part of the picture. People change a few parts, and light none."""
-        picture = cv2.GaussianBlur(sight.thumbnail.astype(np.float32), (0, 0), 0.8)
+        picture = cv2.GaussianBlur(thumbnail.astype(np.float32), (0, 0), 0.8)
         dy, dx = np.gradient(picture)
-        moments = np.dstack([dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy])
-        moments[cv2.dilate(sight.mask.at(SIZE).astype(np.uint8), np.ones((5, 5), np.uint8)) > 0] = 0
+        moments = cv2.merge([dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy])
+        moments[cv2.dilate(mask.at(SIZE).astype(np.uint8), np.ones((5, 5), np.uint8)) > 0] = 0
         parts = cv2.resize(moments, TILES, interpolation=cv2.INTER_AREA)
         directions = parts[..., :2] / (parts[..., 2:] + self.flat)
         # The last entry gives a featureless picture a direction of its own.
         vector = np.append(directions, np.float32(0.3))
-        return Seen.of(Patches.of_frame((vector / np.linalg.norm(vector))[None]))
+        return vector / np.linalg.norm(vector)
 
     def capacity(self, usual: Capacity) -> Capacity:
         return Capacity(rows=self.rows)

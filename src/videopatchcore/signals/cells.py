@@ -10,25 +10,27 @@ import numpy as np
 from pydantic import Field
 
 from ..backends.backend import Backend
+from ..backends.canvas import BLOCK, canvas_for
 from ..backends.encoder import Encoder
 from ..backends.graph import require_exporter
-from ..backends.runtime import Array, Runtime, library_of, to_numpy
+from ..backends.runtime import Runtime, to_numpy
 from ..errors import InputError, UsageError, VpcError
 from ..video.clips import Clip, ClipShape
 from ..video.frame import Frame, Size
 from ..video.mask import Mask
 from ..video.source import Video
-from .exposure import tone_curve, usual_light
+from .exposure import Exposure, usual_light
 from .extractor import Basis, Extractor, Options, Reader, Sight, View
 from .glances import REFRESH_S, Glances
 from .grid import CELL, cell_boxes, working_size
 from .landmarks import SIZE as LANDMARKS_SIZE
 from .landmarks import landmarks
-from .patches import Patches, Seen
+from .patches import Seen
 from .sampling import sample_clips
 from .settings import Settings
-from .stillness import BLOCK, LONGEST_S, STANDING_S, Busy, Stillness, StillnessWatcher, blocks_of
+from .stillness import LONGEST_S, STANDING_S, Busy, Stillness, StillnessWatcher, blocks_of
 from .whitening import PARTS, fits_together, whiten, whitening
+from .windows import Windows, in_colour, window_sums
 
 LOOKAHEAD_S = 0.7
 SAMPLE_CLIPS = 64
@@ -70,7 +72,8 @@ class CellSettings(Settings):
 
         def sampled(clip: Clip) -> list[np.ndarray]:
             ends = (clip.before[-1:] + clip.frames)[0], clip.frames[-1]
-            return [self.picture(clip.key, size, mask), *(_gray_blocks(self.picture(f, size, mask)) for f in ends)]
+            blocks = [_gray(blocks_of(self.picture(frame, size, mask))) for frame in ends]
+            return [in_colour(self.picture(clip.key, size, mask)), *blocks]
 
         pictures, firsts, lasts = zip(*sample_clips(videos, self.shape, SAMPLE_CLIPS, sampled, pool), strict=True)
         if max(float(picture.std()) for picture in pictures) < 1:
@@ -82,7 +85,7 @@ class CellSettings(Settings):
         runtime = backend.runtime(encoder)
 
         def cells_of(picture: np.ndarray) -> np.ndarray:
-            return to_numpy(_windows(runtime, picture))[visible]
+            return to_numpy(window_sums(canvas_for(runtime).paint(picture), np.flatnonzero(visible)))
 
         cells = pool.spread(cells_of, pictures)
 
@@ -105,7 +108,7 @@ class CellSettings(Settings):
 
     def picture(self, frame: Frame, size: Size, mask: Mask) -> np.ndarray:
         # In colour, every new jacket is a novelty, and so is every drift of the white balance.
-        return mask.paint(frame.rgb(size) if self.colour else cv2.cvtColor(frame.gray(size), cv2.COLOR_GRAY2RGB))
+        return mask.paint(frame.rgb(size) if self.colour else frame.gray(size))
 
 
 class CellExtractor(Extractor):
@@ -122,9 +125,7 @@ class CellExtractor(Extractor):
         self._whitening = [runtime.hold(basis.arrays[name]) for name in PARTS]
         self._visible = _visible(self._size, basis.mask)
         self._boxes = cell_boxes(self._size, 2)[self._visible]
-        self._windows = np.flatnonzero(self._visible)
         self._ignored = basis.mask.at((self._size[0] // CELL, self._size[1] // CELL))
-        self._light = basis.arrays.get("light")  # models of format 1 have none
         self._watches_standing = "usual" in basis.arrays
         busy = basis.arrays.get("busy", np.zeros(0))
         self._busy = Busy(busy > 0, basis.arrays["median"]) if busy.any() else None
@@ -139,6 +140,8 @@ class CellExtractor(Extractor):
         for name, shape in shapes.items():
             if name in basis.arrays and basis.arrays[name].shape != shape:
                 raise VpcError(f"The model's record of {name} does not fit its encoder: fit it again.")
+        light = basis.arrays.get("light")  # models of format 1 have none
+        self._exposure = None if light is None else Exposure(light, self._ignored)
 
     def reader(self, whole: Collection[int] = ()) -> Reader:
         return _CellReader(self)
@@ -150,7 +153,7 @@ class CellExtractor(Extractor):
         return self._settings.picture(frame, self._size, self._mask)
 
     def curve(self, picture: np.ndarray) -> np.ndarray | None:
-        return None if self._light is None else tone_curve(picture, self._light, self._ignored)
+        return self._exposure.curve(picture) if self._exposure else None
 
     def toned(self, picture: np.ndarray, curve: np.ndarray | None) -> np.ndarray:
         return picture if curve is None else self._mask.paint(cv2.LUT(picture, curve))
@@ -159,12 +162,13 @@ class CellExtractor(Extractor):
         """Without features."""
         return Sight(clip, self._mask, self._size, {}, still, curve, stillness, self._busy)
 
-    def encoded(self, sight: Sight, picture: np.ndarray, standing: np.ndarray | None) -> Sight:
+    def windows(self) -> Windows:
+        return Windows(self._runtime, self._whitening, np.flatnonzero(self._visible), self._boxes)
+
+    def encoded(self, sight: Sight, work: Callable[[], Seen], standing: np.ndarray | None) -> Sight:
         """`standing` has the windows for that feature, if it is due."""
         assert sight.stillness
-        windows = _windows(self._runtime, picture)
-        patches = Patches(to_numpy(whiten(windows, *self._whitening))[self._visible], self._boxes)
-        cells = Seen(patches, patches, lambda rows: to_numpy(windows[self._windows[rows]]))
+        cells = work()
         features = {"cells": cells, "moving": cells.only(sight.stillness.moving_windows[self._visible])}
         if standing is not None:
             features["standing"] = cells.only(standing[self._visible])
@@ -177,9 +181,9 @@ class CellExtractor(Extractor):
 class _CellReader(Reader):
     def __init__(self, extractor: CellExtractor) -> None:
         self._extractor = extractor
-        self._glances = extractor.glances()
+        self._glances, self._windows = extractor.glances(), extractor.windows()
         self._watcher: StillnessWatcher | None = None
-        self._blocks = self._toned = np.zeros(0)  # of the last picture that changed
+        self._blocks = self._toned = self._gray = np.zeros(0)  # of the last picture that changed
         self._curve: np.ndarray | None = None
 
     def job(self, clip: Clip) -> Sight | Callable[[], Sight]:
@@ -190,30 +194,22 @@ class _CellReader(Reader):
         blocks = blocks_of(picture)
         if has_changed := self._glances.must_refresh(time_s) or cv2.absdiff(blocks, self._blocks).max() > STILL:
             self._blocks, self._curve = blocks, extractor.curve(picture)
-            self._toned = _gray_blocks(extractor.toned(picture, self._curve))
+            self._toned = blocks if self._curve is None else blocks_of(extractor.toned(picture, self._curve))
+            self._gray = _gray(self._toned)
         if self._watcher is None:
             first = extractor.toned(extractor.picture(clip.frames[0]), self._curve)
-            self._watcher = StillnessWatcher(_gray_blocks(first), clip.frames[0].at_s)
+            self._watcher = StillnessWatcher(_gray(blocks_of(first)), clip.frames[0].at_s)
 
-        stillness = self._watcher.add(picture, self._toned, time_s)
+        stillness = self._watcher.add(picture, self._gray, time_s)
         sight = extractor.plain(clip, stillness, self._curve, still=not has_changed)
-        if glance := self._glances.next(stillness, time_s):
-            return partial(extractor.encoded, sight, extractor.toned(picture, self._curve), glance.standing)
+        if glance := self._glances.next(stillness, self._toned, time_s):
+            work = self._windows.job(extractor.toned(picture, self._curve), glance.changed)
+            return partial(extractor.encoded, sight, work, glance.standing)
         return (lambda: sight) if has_changed else sight
 
 
-def _gray_blocks(picture: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(blocks_of(picture), cv2.COLOR_RGB2GRAY)
-
-
-def _windows(runtime: Runtime, picture: np.ndarray) -> Array:
-    """Both layers' sum over each window of 2 x 2 cells, left on the encoder's device."""
-    layer2, layer3 = (layer[0] for layer in runtime(picture[None]))
-    layer2 = layer2[::2] + layer2[1::2]
-    layer2 = (layer2[:, ::2] + layer2[:, 1::2]) / 4
-    rows = [layer[:-1] + layer[1:] for layer in (layer2, layer3)]
-    windows = library_of(layer3).concat([row[:, :-1] + row[:, 1:] for row in rows], axis=2)
-    return windows.reshape(-1, windows.shape[2])
+def _gray(picture: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
 
 
 def _visible(size: Size, mask: Mask) -> np.ndarray:

@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field
 
 from ..backends.backend import Backend
-from ..backends.search import pairwise
+from ..backends.search import Guesses, pairwise
 from ..memory.bank import Bank
 from ..memory.index import Index
 from .extractor import Basis, Sight
-from .grid import cell_boxes
+from .grid import CELL, cell_boxes
 from .patches import Patches, Seen
 from .signal import Contrast, Positive, Strongest
-from .tracking import Tracker, by_cell
+from .tracking import STEP, Tracker, cell_means
 
 NEIGHBOUR = 1.5  # cells
 
@@ -38,9 +38,11 @@ class Direction(Strongest):
     occasion_s: Positive = 2
 
     def see(self, sight: Sight) -> Seen:
-        cells = by_cell(self.tracker.velocities(sight))
-        points = cells.any(axis=0).sum(axis=(1, 3))
-        velocity = cells.sum(axis=(2, 4)) / np.maximum(points, 1)
+        if (velocities := self.tracker.velocities(sight)) is None:
+            return self.see_still(sight)
+        shares = cell_means(np.array(velocities.any(axis=0), np.float32))
+        points = shares * (CELL // STEP) ** 2
+        velocity = np.stack([cell_means(part) for part in velocities]) / np.where(shares > 0, shares, 1)
         speed = np.hypot(*velocity)
         moving = (points >= self.least_points) & (speed > self.slowest)
         vectors = np.hstack([(velocity[:, moving] / speed[moving]).T, self.place * np.argwhere(moving)])
@@ -69,10 +71,9 @@ class _Headings(Index):
         moments = np.column_stack([bank.sources, bank.times_s // signal.occasion_s])
         self._occasions = np.unique(moments, axis=0, return_inverse=True)[1].ravel()
 
-    def outliers(self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None) -> np.ndarray:
-        return self.distances(queries, hidden)
-
-    def distances(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
+    def outliers(
+        self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None, guesses: Guesses | None = None
+    ) -> np.ndarray:
         if not len(queries):
             return np.zeros(0)
         signal, near = self._signal, self._near(queries, self.bank.vectors)

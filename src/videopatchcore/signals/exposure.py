@@ -24,29 +24,44 @@ def usual_light(pictures: Sequence[np.ndarray]) -> np.ndarray:
     return np.quantile(cells, [PASSING, 1 - PASSING], axis=0).astype(np.float32)
 
 
-def tone_curve(picture: np.ndarray, usual: np.ndarray, ignored: np.ndarray) -> np.ndarray | None:
-    """A new value for each grey level, or None in familiar light. `ignored` is by cell.
+class Exposure:
+    def __init__(self, usual: np.ndarray, ignored: np.ndarray) -> None:
+        """`ignored` is by cell."""
+        self._cells = np.flatnonzero(~ignored)[np.argsort(usual.sum(axis=0)[~ignored])]  # from dark to bright
+        darkest, brightest = usual.reshape(2, -1)[:, self._cells]
+        self._limits = darkest - SLACK, brightest + SLACK
 
-    It follows the medians of what the darker and the brighter half of the cells need, so no object moves it.
-    """
-    cells, (darkest, brightest) = _brightness(picture)[~ignored], usual[:, ~ignored]
-    wanted = cells.clip(darkest - SLACK, brightest + SLACK) - cells
-    if np.count_nonzero(wanted) <= max(1, len(wanted) / 4) or np.median(cells) > BURNT_OUT:
-        return None
-    halves = np.array_split(np.argsort(darkest + brightest), 2)
-    (dark, dark_gain), (bright, bright_gain) = ((np.median(cells[h]), np.median(wanted[h])) for h in halves)
+    def curve(self, picture: np.ndarray) -> np.ndarray | None:
+        """A new value for each grey level, or None in familiar light."""
+        cells = _brightness(picture).ravel()[self._cells]
+        wanted = cells.clip(*self._limits) - cells
+        if np.count_nonzero(wanted) <= max(1, len(wanted) / 4) or _median(cells) > BURNT_OUT:
+            return None
+        return _tone_curve(cells, wanted, int(picture.max()))
+
+
+def _tone_curve(cells: np.ndarray, wanted: np.ndarray, brightest: int) -> np.ndarray | None:
+    """It follows the medians of what the darker and the brighter half of the cells need, so no object moves it."""
+    half = (len(cells) + 1) // 2
+    dark, dark_gain, bright, bright_gain = map(_median, (cells[:half], wanted[:half], cells[half:], wanted[half:]))
     if dark_gain == bright_gain == 0:
         return None
     gain = np.clip((dark_gain + bright_gain) / 2, *GAINS)
     gamma = np.clip(1 + (bright_gain - dark_gain) / max(bright - dark, 0.05), *GAMMAS)
     middle = (dark + bright) / 2
     curve = np.exp(middle + gain + gamma * (_GREYS - middle)) - 1
-    if (top := curve[picture.max()]) > 255:
+    if (top := curve[brightest]) > 255:
         # Under a cloud the ground needs more light, but the sky must not burn out.
         curve = np.interp(curve, [0, SHOULDER, top], [0, SHOULDER, 255])
     return curve.round().clip(0, 255).astype(np.uint8)
 
 
+def _median(values: np.ndarray) -> float:
+    """NumPy's own takes ten times as long for so few."""
+    ordered = np.sort(values)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
 def _brightness(picture: np.ndarray) -> np.ndarray:
     cells = cv2.resize(picture, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
-    return np.log(cells.mean(axis=2, dtype=np.float32) + 1)
+    return np.log(np.atleast_3d(cells).mean(axis=2, dtype=np.float32) + 1)

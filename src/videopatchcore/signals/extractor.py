@@ -59,7 +59,7 @@ class Sight:
     stillness: Stillness | None = None  # from an extractor that divides the picture into cells
     busy: Busy | None = None  # likewise, if any cell is
     # What one signal has worked out for others to use, by whatever did.
-    shared: dict[object, np.ndarray] = field(default_factory=dict)
+    shared: dict[object, np.ndarray | None] = field(default_factory=dict)
 
     def gray(self, frame: Frame) -> np.ndarray:
         picture = frame.gray(self.size)

@@ -1,12 +1,12 @@
 """The square cells that a picture is divided into."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
+from ..backends.canvas import CELL as CELL
 from ..video.frame import Size
-
-CELL = 16  # pixels
 
 
 def working_size(aspect: float, cells: int) -> Size:
@@ -15,8 +15,11 @@ def working_size(aspect: float, cells: int) -> Size:
     return max(2, round(rows * aspect)) * CELL, rows * CELL
 
 
+@lru_cache(maxsize=64)
 def cell_boxes(size: Size, span: int = 1) -> np.ndarray:
     """Every window of `span` x `span` cells, row by row, in fractions of the frame."""
     columns, rows = (side // CELL for side in size)
     y, x = np.mgrid[: rows - span + 1, : columns - span + 1].reshape(2, -1)
-    return (np.column_stack([x, y, x + span, y + span]) / (columns, rows, columns, rows)).astype(np.float32)
+    boxes = (np.column_stack([x, y, x + span, y + span]) / (columns, rows, columns, rows)).astype(np.float32)
+    boxes.flags.writeable = False
+    return boxes

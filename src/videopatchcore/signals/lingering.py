@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..backends.backend import Backend
+from ..backends.search import Guesses
 from ..memory.bank import Bank, Capacity
 from ..memory.index import Index
 from .extractor import Basis, Extractor, Sight
@@ -36,13 +37,18 @@ class Lingering(Strongest):
             return None
         boxes = standing.query.boxes
         patches = Patches(self._placed(standing.query.vectors, boxes), boxes)
-        return Seen(patches, patches, lambda rows: self._placed(standing.portable(rows), boxes[rows]))
+        return Seen(
+            patches,
+            patches,
+            lambda rows: self._placed(standing.portable(rows), boxes[rows]),
+            places=standing.places,
+        )
 
-    def discounted(self, distances: np.ndarray, typical: Callable[[], float]) -> np.ndarray:
+    def discounted(self, distances: np.ndarray, typical: Callable[[float], float]) -> np.ndarray:
         """Noise and a strange light stand everywhere, and the threshold is too low to let them be."""
         if distances.max(initial=0) <= self.clear:
             return distances
-        return np.sqrt(np.maximum(distances**2 - self.haze * max(0, typical() ** 2 - self.clear**2), 0))
+        return np.sqrt(np.maximum(distances**2 - self.haze * max(0, typical(self.clear) ** 2 - self.clear**2), 0))
 
     def adopt(self, portable: np.ndarray, extractor: Extractor) -> np.ndarray:
         return np.hstack([extractor.adopt(portable[:, :-2]), portable[:, -2:].astype(np.float32)])
@@ -66,14 +72,12 @@ class _ByPlace(Index):
         self.bank = bank
         self._all = Index(Bank.join([usual, bank]), backend, on_host=True)
 
-    def outliers(self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None) -> np.ndarray:
-        return self._all.outliers(queries, beyond, self._among_all(hidden))
-
-    def distances(self, queries: np.ndarray, hidden: np.ndarray | None = None) -> np.ndarray:
-        return self._all.distances(queries, self._among_all(hidden))
-
-    def _among_all(self, hidden: np.ndarray | None) -> np.ndarray | None:
-        return None if hidden is None else np.pad(hidden, (len(self._all.bank) - len(hidden), 0))
+    def outliers(
+        self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None, guesses: Guesses | None = None
+    ) -> np.ndarray:
+        if hidden is not None:
+            hidden = np.concatenate([np.zeros(len(self._all.bank) - len(hidden), bool), hidden])
+        return self._all.outliers(queries, beyond, hidden, guesses)
 
     def nearest(self, query: np.ndarray) -> int | None:
         """What normally is in that very place shows best what has come or gone."""

@@ -1,13 +1,16 @@
 """Things that move faster than is usual where they are."""
 
+from functools import lru_cache
+
 import numpy as np
 from pydantic import Field
 
+from ..video.frame import Size
 from .extractor import Sight
 from .grid import cell_boxes
 from .patches import Patches, Seen, centres
-from .signal import Contrast, Memorizer, Positive, Strongest
-from .tracking import Tracker, by_cell
+from .signal import Changes, Contrast, Memorizer, Positive, Strongest
+from .tracking import Tracker, cell_maxima, cell_means
 
 
 class Motion(Strongest):
@@ -33,10 +36,13 @@ class Motion(Strongest):
         Memorizing a cell's mean keeps one stray track from excusing real speed, and querying its maximum lets a
         small fast thing stand out.
         """
-        cells, boxes = by_cell(np.hypot(*self.tracker.velocities(sight))), cell_boxes(sight.size)
-        mean, fastest = cells.mean(axis=(1, 3)).ravel(), cells.max(axis=(1, 3)).ravel()
+        velocities, boxes = self.tracker.velocities(sight), cell_boxes(sight.size)
+        if velocities is None:
+            return Seen(_at_rest(self, sight.size), Patches.none(3))
+        speeds = np.hypot(*velocities)
+        mean, fastest = cell_means(speeds).ravel(), cell_maxima(speeds).ravel()
         # Still cells are memorized too, so that a first movement anywhere is measured against standing still.
-        return Seen(self._patches(mean, boxes), self._patches(fastest, boxes)[fastest > 0])
+        return Seen(self.patches(mean, boxes), self.patches(fastest, boxes)[fastest > 0])
 
     def see_still(self, sight: Sight) -> Seen:
         # Whatever could be tracked through the clip would have shown in its middle frame.
@@ -52,12 +58,18 @@ class Motion(Strongest):
         return Contrast(f"It moves {speed / usual:.1f} times as fast as the nearest normal thing.")
 
     def memorizer(self) -> Memorizer:
-        lasting = _LastingSpeeds(self)
-        return lambda seen, seconds: seen.memorize + lasting.of(seen.query, seconds)
+        lasting, changes = _LastingSpeeds(self), Changes()
+        return lambda seen, span: changes.of(seen.memorize, span) + lasting.of(seen.query, span.duration_s)
 
-    def _patches(self, speeds: np.ndarray, boxes: np.ndarray) -> Patches:
+    def patches(self, speeds: np.ndarray, boxes: np.ndarray) -> Patches:
         places = np.array([self.place, self.place_down], np.float32) * centres(boxes)
         return Patches(np.column_stack([np.log1p(speeds / self.slow), places]), boxes)
+
+
+@lru_cache(maxsize=16)
+def _at_rest(motion: Motion, size: Size) -> Patches:
+    boxes = cell_boxes(size)
+    return motion.patches(np.zeros(len(boxes), np.float32), boxes)
 
 
 class _LastingSpeeds:
@@ -74,6 +86,9 @@ class _LastingSpeeds:
         self._kept_up = np.zeros((0, motion.lasting_clips), np.float32)
 
     def of(self, query: Patches, seconds: float) -> Patches:
+        if not len(query.boxes):
+            self._places, self._kept_up = self._places[:0], self._kept_up[:0]
+            return query
         motion, speed = self._motion, query.vectors[:, :1]
         places = centres(query.boxes)
         # As far as it can have come, with room for a cell's width and a changing pace.

@@ -46,6 +46,7 @@ class Seen:
     query: Patches
     before_fit: Callable[[np.ndarray], np.ndarray] | None = None  # for query vectors that depend on the fit
     parts: np.ndarray | None = None  # the boxes of what a patch of the whole picture was made from
+    places: np.ndarray | None = None  # a number for each patch, where they mostly come again unchanged
     settled: np.ndarray = field(default_factory=lambda: NO_BOXES)  # the boxes of patches that it is about to drop
 
     @classmethod
@@ -59,4 +60,5 @@ class Seen:
     def only(self, chosen: np.ndarray) -> "Seen":
         """Some of the query patches, to be memorized as they are."""
         own, patches = np.flatnonzero(chosen), self.query[chosen]
-        return Seen(patches, patches, lambda rows: self.portable(own[rows]))
+        places = None if self.places is None else self.places[own]
+        return Seen(patches, patches, lambda rows: self.portable(own[rows]), places=places)

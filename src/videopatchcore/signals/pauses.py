@@ -46,8 +46,9 @@ class Stoppage(_Pause):
         boxes, paused_s = cell_boxes(sight.size)[busy.cells.ravel()], stillness.paused_s[busy.cells]
         places = self.place * centres(boxes)
         patches = Patches(np.hstack([self._lengths(paused_s.clip(max=LONGEST_S)), places]), boxes)
-        is_held_up = self._held_up(stillness, busy)[busy.cells] & (not stillness.may_be_frozen)
-        is_asked = is_held_up & (paused_s > 0) & (paused_s < LONGEST_S)
+        is_asked = (paused_s > 0) & (paused_s < LONGEST_S) & (not stillness.may_be_frozen)
+        if is_asked.any():
+            is_asked &= self._held_up(stillness, busy)[busy.cells]
         return Seen(patches, patches[is_asked], settled=boxes[is_asked & (paused_s > LONGEST_S - 2)])
 
     def _held_up(self, stillness: Stillness, busy: Busy) -> np.ndarray:

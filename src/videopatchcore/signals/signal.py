@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from ..backends.backend import Backend
 from ..memory.bank import Bank, Capacity
 from ..memory.index import Index
+from ..memory.latest import Latest
+from ..video.clips import Span
 from .extractor import Basis, Extractor, Sight
 from .patches import Patches, Seen
 
@@ -17,8 +19,8 @@ Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
-# Called for each clip of a timeline in order, with its duration. It gives the patches to memorize.
-Memorizer = Callable[[Seen, float], Patches]
+# Called for each clip of a timeline in order. It gives the patches to memorize.
+Memorizer = Callable[[Seen, Span], Patches]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,27 @@ class HeldOut:
     share: float  # of it, that has to stay under a threshold
     reach: Callable[[np.ndarray], float]  # from a value for each clip, what that share stays under once smoothed
     is_start: bool = False  # the scales are where a long fit starts from, to raise them as all its footage demands
+
+
+class Changes:
+    """Leaves out the patches that are as they were, which a memory holds already.
+
+    Calibration hides a moment's own surroundings in time, so all are repeated now and then.
+    """
+
+    def __init__(self) -> None:
+        self._latest = Latest()
+        self._repeat_s = 0.0
+
+    def of(self, patches: Patches, span: Span, places: np.ndarray | None = None) -> Patches:
+        """Without `places`, their order tells them apart."""
+        if not len(patches.boxes):
+            return patches
+        if span.start_s >= self._repeat_s:
+            self._latest, self._repeat_s = Latest(), span.start_s + max(1, span.key.time_s / 8)
+        return patches[
+            self._latest.replace(np.arange(len(patches.boxes)) if places is None else places, patches.vectors)
+        ]
 
 
 class Signal(BaseModel):
@@ -91,15 +114,16 @@ class Signal(BaseModel):
         # Where the encoder runs on the CPU, a GPU would cost more to start than it saves.
         return Index(bank, backend, on_host=not basis.encoder.can_use_gpu)
 
-    def discounted(self, distances: np.ndarray, typical: Callable[[], float]) -> np.ndarray:
-        """A clip's distances, in the light of what its typical patch has."""
+    def discounted(self, distances: np.ndarray, typical: Callable[[float], float]) -> np.ndarray:
+        """A clip's distances, in the light of what its typical patch has: see `Index.typical`."""
         return distances
 
     def contrast(self, flagged: np.ndarray, normal: np.ndarray) -> Contrast | None:
         return None
 
     def memorizer(self) -> Memorizer:
-        return lambda seen, seconds: seen.memorize
+        changes = Changes()
+        return lambda seen, span: changes.of(seen.memorize, span, seen.places)
 
     def capacity(self, usual: Capacity) -> Capacity:
         return usual

@@ -2,13 +2,13 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from .grid import CELL
+from ..backends.canvas import BLOCK
 
-BLOCK = 4  # pixels
 # A cell has changed if one of its blocks has by this many grey levels.
 CHANGED = 12
 # A cell stands if it looked as it does now for this long on end, within that many seconds. So what sways never
@@ -34,10 +34,22 @@ class Stillness:
     """`standing` and `paused_s` are rows x columns of cells."""
 
     blocks: np.ndarray  # the picture
-    standing: np.ndarray
+    time_s: float
+    earlier: tuple[tuple[float, np.ndarray], ...]  # the last pictures, with their times
     paused_s: np.ndarray  # since anything moved in the cell or beside it
     frozen_s: float
     seen_s: float  # of footage without a gap
+
+    @cached_property
+    def standing(self) -> np.ndarray:
+        """While there is less footage than a cell has to stand for, all of it will do."""
+        if self.earlier[0][1] is self.blocks:
+            return np.ones(self.paused_s.shape, bool)
+        changes = changed_cells(np.array([each for _, each in self.earlier]), self.blocks)
+        needed = max(1, sum(time_s >= self.time_s - STANDS_FOR_S - SLACK_S for time_s, _ in self.earlier))
+        so_far = np.zeros((len(changes) + 1, *self.paused_s.shape), np.int16)
+        np.cumsum(changes, axis=0, out=so_far[1:])
+        return (so_far[needed:] == so_far[:-needed]).any(axis=0)
 
     @property
     def moving_windows(self) -> np.ndarray:
@@ -77,33 +89,21 @@ class StillnessWatcher:
         self._earlier = deque([(time_s, first)])
         self._moved_s = np.full(changed_cells(first, first).shape, time_s)
         self._freeze = _Freeze(self._moved_s.size)
-        self._stirred_s = time_s
-        self._standing = np.ones(self._moved_s.shape, bool)
 
     def add(self, picture: np.ndarray, blocks: np.ndarray, time_s: float) -> Stillness:
         """`picture` is as the camera gave it. `blocks` can be the last ones again, which spares comparing them."""
         last_s, last = self._earlier[-1]
-        moved = np.zeros_like(self._standing) if blocks is last else changed_cells(blocks, last)
-        if blocks is not last:
-            self._stirred_s = time_s
+        moved_cells = 0
+        if blocks is not last and (moved_cells := int(np.count_nonzero(moved := changed_cells(blocks, last)))):
             self._moved_s[beside(moved)] = time_s
         while len(self._earlier) > 1 and self._earlier[0][0] < time_s - STANDING_S - SLACK_S:
             self._earlier.popleft()
-        if time_s - self._stirred_s <= STANDING_S or not self._standing.all():
-            self._standing = self._stands(blocks, time_s)
+        earlier = tuple(self._earlier)
         self._earlier.append((time_s, blocks))
 
-        frozen_s = self._freeze.add(picture, blocks, int(moved.sum()), time_s - last_s)
+        frozen_s = self._freeze.add(picture, blocks, moved_cells, time_s - last_s)
         paused_s, seen_s = time_s - self._moved_s, time_s - self._start_s + SLACK_S
-        return Stillness(blocks, self._standing, paused_s, min(frozen_s, LONGEST_S), seen_s)
-
-    def _stands(self, blocks: np.ndarray, time_s: float) -> np.ndarray:
-        """While there is less footage than a cell has to stand for, all of it will do."""
-        times_s = np.array([each for each, _ in self._earlier])
-        changes = changed_cells(np.array([each for _, each in self._earlier]), blocks)
-        needed = max(1, int(np.count_nonzero(times_s >= time_s - STANDS_FOR_S - SLACK_S)))
-        so_far = np.cumsum(np.insert(changes, 0, False, axis=0), axis=0, dtype=np.int16)
-        return (so_far[needed:] == so_far[:-needed]).any(axis=0)
+        return Stillness(blocks, time_s, earlier, paused_s, min(frozen_s, LONGEST_S), seen_s)
 
 
 class _Freeze:
@@ -142,9 +142,13 @@ def blocks_of(picture: np.ndarray) -> np.ndarray:
 
 def changed_cells(blocks: np.ndarray, other: np.ndarray) -> np.ndarray:
     """`blocks` can be a stack of pictures."""
-    changed, side = np.maximum(blocks, other) - np.minimum(blocks, other) > CHANGED, CELL // BLOCK
-    rows = np.logical_or.reduce([changed[..., row::side, :] for row in range(side)])
-    return np.logical_or.reduce([rows[..., column::side] for column in range(side)])
+    return cells_with(np.maximum(blocks, other) - np.minimum(blocks, other) > CHANGED)
+
+
+def cells_with(blocks: np.ndarray) -> np.ndarray:
+    """Whether any of a cell's four by four blocks is true. Four side by side are read as one number."""
+    rows = blocks.view(np.uint32)
+    return (rows[..., ::4, :] | rows[..., 1::4, :] | rows[..., 2::4, :] | rows[..., 3::4, :]) != 0
 
 
 def beside(cells: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Following points through a clip."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated
 
 import cv2
@@ -30,16 +31,15 @@ class Tracker(BaseModel):
     def can_follow(self, frame_s: float) -> bool:
         return frame_s * self.least_fps <= 1
 
-    def velocities(self, sight: Sight) -> np.ndarray:
-        """Right and down, in frame sizes a second, at every fourth pixel. 0 where nothing moves steadily."""
+    def velocities(self, sight: Sight) -> np.ndarray | None:
+        """Right and down, in frame sizes a second, at every fourth pixel. 0 where nothing moves steadily.
+
+        None if nothing does anywhere.
+        """
         if self not in sight.shared:
-            frames = (
-                self.frames_of(sight.clip)
-                if self.can_follow(sight.clip.frames[-1].duration_s)
-                else [sight.clip.key]
-            )
-            pictures = [sight.mask.paint(sight.gray(frame)) for frame in frames]
-            sight.shared[self] = self.field(pictures, [frame.at_s for frame in frames])
+            frames = self.frames_of(sight.clip) if self.can_follow(sight.clip.frames[-1].duration_s) else []
+            picture = cache(lambda number: sight.mask.paint(sight.gray(frames[number])))
+            sight.shared[self] = self.field(picture, [frame.at_s for frame in frames])
         return sight.shared[self]
 
     def frames_of(self, clip: Clip) -> list[Frame]:
@@ -48,22 +48,24 @@ class Tracker(BaseModel):
         picks = np.linspace(0, len(frames) - 1, min(self.frames, len(frames))).round().astype(int)
         return [frames[pick] for pick in picks]
 
-    def field(self, pictures: Sequence[np.ndarray], times_s: Sequence[float]) -> np.ndarray:
-        """The velocities in the middle picture.
+    def field(self, picture: Callable[[int], np.ndarray], times_s: Sequence[float]) -> np.ndarray | None:
+        """The velocities in the middle picture. The pictures between it and the ends are asked for only if needed.
 
         Points are followed from the middle to both ends. Swinging limbs and bad matches disagree between the
         halves, or with their neighbours, and drop out. What remains is the speed of whole bodies.
         """
-        height, width = pictures[0].shape
+        if len(times_s) < 3:
+            return None
+        middle, last = len(times_s) // 2, len(times_s) - 1
+        height, width = picture(middle).shape
         grid = (height // STEP, width // STEP)
-        middle = len(pictures) // 2
-        if len(pictures) < 3:
-            return np.zeros((2, *grid), np.float32)
-        change = np.minimum(cv2.absdiff(pictures[middle], pictures[0]), cv2.absdiff(pictures[middle], pictures[-1]))
-        change = cv2.resize(change, grid[::-1], interpolation=cv2.INTER_AREA)
-        rows, columns = np.nonzero(change > self.changed)
-        if not len(rows):
-            return np.zeros((2, *grid), np.float32)
+        change = cv2.min(cv2.absdiff(picture(middle), picture(0)), cv2.absdiff(picture(middle), picture(last)))
+        moves = cv2.resize(change, grid[::-1], interpolation=cv2.INTER_AREA) > self.changed
+        # The median below leaves nothing of points that have too few others around them.
+        if not cv2.medianBlur(moves.view(np.uint8), 3).any():
+            return None
+        rows, columns = np.nonzero(moves)
+        pictures = [picture(number) for number in range(len(times_s))]
         # In a crowd or a storm, one point stands for a block of them, which bounds the cost.
         block = int(np.ceil(np.sqrt(len(rows) / self.most_points)))
         _, leaders, leader_of = np.unique(
@@ -90,7 +92,10 @@ class Tracker(BaseModel):
         return np.where(kept[:, None], moved.reshape(-1, 2) - points, np.nan)
 
 
-def by_cell(points: np.ndarray) -> np.ndarray:
-    """The last two axes become four: rows of cells, a cell's rows, columns of cells, and a cell's columns."""
+def cell_means(points: np.ndarray) -> np.ndarray:
+    return cv2.resize(points, None, fx=STEP / CELL, fy=STEP / CELL, interpolation=cv2.INTER_AREA)
+
+
+def cell_maxima(points: np.ndarray) -> np.ndarray:
     side = CELL // STEP
-    return points.reshape(*points.shape[:-2], points.shape[-2] // side, side, -1, side)
+    return cv2.dilate(points, np.ones((side, side), np.uint8), anchor=(0, 0))[::side, ::side]

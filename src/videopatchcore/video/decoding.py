@@ -19,6 +19,7 @@ from .source import OnGap
 
 # The durations that others state are often a little long.
 EXACT = ("avi", "matroska", "mov", "mpegts")
+WORTH_THREADS = 500_000  # pixels
 
 
 class Decoder:
@@ -41,7 +42,10 @@ class Decoder:
         self._may_jump = live or bool(Flags(container.format.flags) & Flags.ts_discont)
         self.seekable = self._timed and not self._may_jump
         # AVI has one packet for each step of its clock, and no presentation times.
-        self.counts_by_time = self.seekable and container.format.name != "avi"
+        self._is_avi = container.format.name == "avi"
+        self.counts_by_time = self.seekable and not self._is_avi
+        tick = self._stream.time_base
+        self._tick = (tick.numerator, tick.denominator) if tick else (0, 1)  # in seconds
         if self._timed or not force_fps:
             fps = stated_fps(container, self._stream) or fps
         self.header = Header(fps, stated_duration_s(container, self._stream), dict(container.metadata))
@@ -116,7 +120,7 @@ class Decoder:
     def _lead_s(self, image: av.VideoFrame, before_key: list[int | None]) -> float:
         """By the timestamps of the packets before the key frame if they make sense, or else by their number."""
         known = [pts * self._time_base for pts in before_key if pts is not None]
-        if known and (stamp := self._timestamp(image)) is not None and self._container.format.name != "avi":
+        if known and (stamp := self._timestamp(image)) is not None and not self._is_avi:
             lead_s = stamp - min(known)
             if 0 < lead_s < len(before_key) * LONGEST_PAUSE_S:
                 return lead_s
@@ -169,8 +173,8 @@ class Decoder:
         if not self._timed:
             return time.monotonic() if self._live else None
         # AVI stores no presentation times, and the guessed ones are out of order around B-frames.
-        ticks = image.dts if self._container.format.name == "avi" else image.pts
-        return None if ticks is None or not self._stream.time_base else float(ticks * self._stream.time_base)
+        ticks, (numerator, denominator) = image.dts if self._is_avi else image.pts, self._tick
+        return None if ticks is None or not numerator else ticks * numerator / denominator
 
     def _report_missing_end(self, last: Frame, lost: int, on_gap: OnGap) -> None:
         missing_s = max(self._missing_s(last, damaged=lost > 0), lost * self._pace.step_s)
@@ -206,8 +210,8 @@ class Decoder:
 
 def _configure(stream: av.VideoStream, *, live: bool) -> None:
     codec = stream.codec_context
-    # Threads that work on whole frames hold several back.
-    codec.thread_type = "SLICE" if live else "AUTO"
+    # Threads that work on whole frames hold several back, and for small ones cost more than they save.
+    codec.thread_type = "SLICE" if live or codec.width * codec.height < WORTH_THREADS else "AUTO"
     codec.options = {"max_pixels": str(MAX_PIXELS)}
     if codec.name == "hevc":
         # Unlike the others, this decoder does not mark the pictures that it had to patch up.

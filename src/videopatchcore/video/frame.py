@@ -96,7 +96,8 @@ class Frame:
         combed = self.image.interlaced_frame and 2 * height > self.image.height
         rows = self.image.height if combed else height
         # Setting a scaler up costs more than running it, and one cannot be shared between threads.
-        scaler = _local.__dict__.setdefault(f"{layout} {width} {rows}", VideoReformatter())
+        if not (scaler := _local.__dict__.get(key := f"{layout} {width} {rows}")):
+            scaler = _local.__dict__[key] = VideoReformatter()
         image = _as_progressive(self.image) if self.image.interlaced_frame else self.image
         picture = scaler.reformat(image, width, rows, layout, interpolation="AREA", threads=1).to_ndarray()
         if combed:
@@ -105,7 +106,7 @@ class Frame:
             )
         if self.display.mirrored:
             picture = picture[:, ::-1]
-        return np.array(np.rot90(picture, self.display.turns), order="C")
+        return np.array(np.rot90(picture, self.display.turns) if self.display.turns else picture, order="C")
 
 
 def _as_progressive(image: av.VideoFrame) -> av.VideoFrame:

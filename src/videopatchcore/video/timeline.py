@@ -124,7 +124,9 @@ def _own_stretches(entry: Entry, stretches: Sequence[Stretch], is_last: bool) ->
 
 
 def _placed(frame: Frame, entry: Entry, last: Frame | None) -> Frame:
-    frame = replace(frame, segment=entry.segment)
+    frame = Frame(
+        frame.image, entry.segment, frame.index, frame.time_s, frame.duration_s, frame.resumed, frame.display
+    )
     if last is None or last.segment.number == entry.segment.number:
         return frame
     # A video can be longer or shorter than its header says, and motion across that would be misjudged.

@@ -1,8 +1,6 @@
 """Object detectors: a transformers model by name, or a YOLO export."""
 
 import ast
-import hashlib
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,14 +9,13 @@ import numpy as np
 
 from ...backends.backend import Backend
 from ...backends.runtime import onnx_session
-from ...backends.weights import hub_file
 from ...errors import UsageError, VpcError
 from ...extras import require_extra
+from .detr import Detr
+from .pretrained import Pretrained, digest_of, folder_of
 
 # An RGB picture to rows of x1, y1, x2, y2 in pixels, and confidence.
 ObjectDetector = Callable[[np.ndarray], np.ndarray]
-
-_FIRST_PROCESS = os.getpid()
 
 YOLO_IOU = 0.45
 # The first classes of COCO, for exports that do not name theirs.
@@ -28,23 +25,23 @@ COCO_NAMES = ("person", "bicycle", "car", "motorcycle", "airplane", "bus", "trai
 def load_detector(name: str, classes: Sequence[str], confidence: float, backend: Backend) -> ObjectDetector:
     if name.lower().endswith(".onnx"):
         return YoloDetector(name, classes, confidence)
-    return TransformersDetector(name, classes, confidence, backend.device or "cpu")
+    require_extra("paper", f"The detector {name}")
+    folder, device = folder_of(name), backend.device
+    network = (
+        Detr(folder, name) if not device and Detr.can_run(folder) else Pretrained(folder, name, device or "cpu")
+    )
+    wanted = class_ids(classes, network.names, name)
+
+    def detect(picture: np.ndarray) -> np.ndarray:
+        rows = network(picture)
+        return rows[(rows[:, 4] > confidence) & np.isin(rows[:, 5], wanted), :5]
+
+    return detect
 
 
 def local_digest(name: str) -> bytes | None:
     """Of a detector on disk, which can be replaced under a model as a pinned download cannot."""
-    path = Path(name)
-    if not path.exists():
-        return None
-    digest = hashlib.sha256()
-    # A folder's JSON files hold the classes and the preprocessing.
-    files = (
-        [path] if path.is_file() else [f for f in path.iterdir() if f.suffix in (".bin", ".json", ".safetensors")]
-    )
-    for file in sorted(files):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.digest()
+    return digest_of(Path(name)) if Path(name).exists() else None
 
 
 def class_ids(wanted: Sequence[str], names: dict[int, str], detector: str) -> list[int]:
@@ -56,51 +53,6 @@ def class_ids(wanted: Sequence[str], names: dict[int, str], detector: str) -> li
             offered = ", ".join(sorted(set(known.values()) - {"n/a"}))
             raise UsageError(f"The detector {detector} has no class {name!r}. It has: {offered}.")
     return [index for index, name in known.items() if name in chosen]
-
-
-class TransformersDetector:
-    def __init__(self, name: str, classes: Sequence[str], confidence: float, device: str) -> None:
-        require_extra("paper", f"The detector {name}")
-        import transformers
-
-        _survive_a_fork()
-
-        folder = Path(name)
-        if not folder.is_dir():
-            folder = hub_file(name, "config.json").parent
-            for file in ("preprocessor_config.json", "model.safetensors"):
-                hub_file(name, file, folder.name)
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            self._processor = transformers.AutoImageProcessor.from_pretrained(folder, local_files_only=True)
-            model = transformers.AutoModelForObjectDetection.from_pretrained(folder, local_files_only=True)
-        except (OSError, ValueError) as error:
-            raise VpcError(f"{name} is not an object detector that transformers can load.") from error
-        self._model = model.to(device).eval().requires_grad_(False)
-        self._classes = class_ids(classes, model.config.id2label, name)
-        self._confidence = confidence
-
-    def __call__(self, picture: np.ndarray) -> np.ndarray:
-        _survive_a_fork()
-        size = dict(self._processor.size)
-        if size.get("shortest_edge") and size.get("longest_edge"):
-            # Enlarging a small picture further shows nothing new, and costs with the area.
-            size["shortest_edge"] = min(size["shortest_edge"], round(1.5 * min(picture.shape[:2])))
-        inputs = self._processor(picture, size=size, input_data_format="channels_last", return_tensors="pt")
-        found = self._processor.post_process_object_detection(
-            self._model(**inputs.to(self._model.device)), self._confidence, [picture.shape[:2]]
-        )[0]
-        boxes, scores, labels = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
-        return np.column_stack([boxes, scores])[np.isin(labels, self._classes)]
-
-
-def _survive_a_fork() -> None:
-    """In a forked child, PyTorch would wait for its parent's threads."""
-    if os.getpid() != _FIRST_PROCESS:
-        import torch
-
-        torch.set_num_threads(1)
 
 
 class YoloDetector:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ...backends.runtime import Runtime, library_of, to_numpy
+from ...backends.turns import Turn, Turns
 from ...video.clips import Clip, ClipShape
 from ...video.frame import Frame, Size
 from ...video.mask import Mask
@@ -138,12 +139,18 @@ class _ObjectReader(Reader):
     def __init__(self, extractor: ObjectExtractor, writer: BoxWriter) -> None:
         self._extractor = extractor
         self._writer = writer
+        self._writing = Turns()
 
     def job(self, clip: Clip) -> Callable[[], Sight]:
+        return partial(self._sight, clip, self._writing.next())
+
+    def _sight(self, clip: Clip, writing: Turn) -> Sight:
         key = self._extractor.detection_frame(clip)
-        detections = self._extractor.finder.find(clip, key)
-        self._writer.add(key, detections)
-        return partial(self._extractor.sight, clip, detections)
+        with writing:
+            detections = self._extractor.finder.find(clip, key)
+            writing.wait()
+            self._writer.add(key, detections)
+        return self._extractor.sight(clip, detections)
 
     def finish(self) -> None:
         self._writer.finish()

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..extractor import Sight
 from ..patches import Seen
-from ..signal import HeldOut, NotNegative, Positive, Scale, Signal
+from ..signal import HeldOut, Memorizer, NotNegative, Positive, Scale, Signal
 
 
 class Published(Signal):
@@ -20,6 +20,10 @@ class Published(Signal):
 
     def see(self, sight: Sight) -> Seen:
         return sight.features[self.name]
+
+    def memorizer(self) -> Memorizer:
+        """The published coreset keeps a share of all patches, alike or not."""
+        return lambda seen, span: seen.memorize
 
     def calibrate(self, held_out: HeldOut) -> Scale:
         """All three share one threshold, on their sum."""
