@@ -76,9 +76,9 @@ def test_what_only_a_raised_sensitivity_finds_settles_too(model):
 
     without(model, "lingering", "scene")
     scales = model.state.calibration.scales
-    level = model.score(staged(4, faint_van), fps=FPS).scores[0].levels["appearance"].max()
-    scales["appearance"] = replace(scales["appearance"], gain=scales["appearance"].gain * 0.45 / level)
-    results = model.score(staged(18, faint_van), fps=FPS, sensitivity=3)
+    level = model.score(staged(18, faint_van), fps=FPS).scores[0].levels["appearance"].max()
+    scales["appearance"] = replace(scales["appearance"], gain=scales["appearance"].gain * 0.9 / level)
+    results = model.score(staged(18, faint_van), fps=FPS, sensitivity=4)
     assert results.scores[0].score.max() < 1 and any(event.settled for event in results.events)
 
 

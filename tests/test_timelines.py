@@ -144,8 +144,9 @@ def test_an_event_never_ends_before_it_starts(small, pictures, tmp_path):
 def test_since_keeps_the_frame_numbers_and_ids_of_a_file_with_a_pause(small, pictures, tmp_path):
     with video_writer(path := tmp_path / "20270102_013700.mp4", scene.SIZE, FPS) as write:
         for number, picture in enumerate(pictures[:140]):
-            write(picture, number / FPS + 20 * (number >= 10))
-    expected, results = small.score(path), small.score(path, since="2027-01-02 01:37:22")
+            write(picture, number / FPS + 28 * (number >= 10))
+    # Both encode the whole picture at 32 s, just before the event.
+    expected, results = small.score(path), small.score(path, since="2027-01-02 01:37:30")
     assert results.events == expected.events and results.scores[0].frame.tolist() == list(range(20, 140))
 
 
@@ -209,6 +210,8 @@ def test_batches_that_are_scored_apart_give_an_unbroken_run(small, long, batch_s
 def test_an_interrupted_timeline_goes_on_from_its_last_calm_boundary(small, long, monkeypatch):
     for module in ("cells", "pauses"):
         monkeypatch.setattr(f"videopatchcore.signals.{module}.LONGEST_S", 2)
+    for module in ("cells", "glances"):
+        monkeypatch.setattr(f"videopatchcore.signals.{module}.REFRESH_S", 4)
     small = vpc.Model(small.state)
     expected, files = small.score(long), sorted(long.iterdir())
     read, frames, interrupt = [], timeline._read, [files[-1]]

@@ -20,8 +20,8 @@ class Scene(Strongest):
     least: Positive = 0.4
     # What stands says mostly how the sun and the shadows fall.
     moving_only: bool = True
-    # Cells in or beside which something moves in this clip. With fewer, only the ground that it left is seen.
-    least_moving: int = 12
+    # Cells in or beside which something moves in this clip. Fewer are no more than `appearance` judges.
+    least_moving: int = 20
 
     def see(self, sight: Sight) -> Seen | None:
         if not (sight.features and sight.stillness):

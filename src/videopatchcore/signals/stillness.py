@@ -24,6 +24,7 @@ LONGEST_S = 90.0  # no pause is counted further
 # all stop at once.
 BUSY_CELLS = 6
 BUSY_CLIPS = 3
+NARROW = 1 / 3  # of the picture's width
 # In grey levels: most clips then differ from the one before by less on average, and no block ever does by more.
 NOISELESS = 0.02
 REENCODED = 6
@@ -88,37 +89,36 @@ class StillnessWatcher:
         self._start_s = time_s
         self._earlier = deque([(time_s, first)])
         self._moved_s = np.full(changed_cells(first, first).shape, time_s)
-        self._freeze = _Freeze(self._moved_s.size)
+        self._freeze = _Freeze()
 
     def add(self, picture: np.ndarray, blocks: np.ndarray, time_s: float) -> Stillness:
         """`picture` is as the camera gave it. `blocks` can be the last ones again, which spares comparing them."""
         last_s, last = self._earlier[-1]
-        moved_cells = 0
-        if blocks is not last and (moved_cells := int(np.count_nonzero(moved := changed_cells(blocks, last)))):
+        moved = np.zeros(self._moved_s.shape, bool) if blocks is last else changed_cells(blocks, last)
+        if moved.any():
             self._moved_s[beside(moved)] = time_s
         while len(self._earlier) > 1 and self._earlier[0][0] < time_s - STANDING_S - SLACK_S:
             self._earlier.popleft()
         earlier = tuple(self._earlier)
         self._earlier.append((time_s, blocks))
 
-        frozen_s = self._freeze.add(picture, blocks, moved_cells, time_s - last_s)
+        frozen_s = self._freeze.add(picture, blocks, moved, time_s - last_s)
         paused_s, seen_s = time_s - self._moved_s, time_s - self._start_s + SLACK_S
         return Stillness(blocks, time_s, earlier, paused_s, min(frozen_s, LONGEST_S), seen_s)
 
 
 class _Freeze:
-    def __init__(self, cells: int) -> None:
-        self._cells = cells
-        self._counts: deque[int] = deque(maxlen=BUSY_CLIPS + 1)  # of the cells that moved
+    def __init__(self) -> None:
+        self._moved: deque[np.ndarray] = deque(maxlen=BUSY_CLIPS + 1)  # the cells, in the last steps
         self._blocks: np.ndarray | None = None  # since everything stopped
         self._picture = np.zeros(0)
         self._stopped_s = self._repeated_s = 0.0
 
-    def add(self, picture: np.ndarray, blocks: np.ndarray, moved_cells: int, step_s: float) -> float:
+    def add(self, picture: np.ndarray, blocks: np.ndarray, moved: np.ndarray, step_s: float) -> float:
         """For how long the picture has been frozen."""
-        if self._blocks is None and not moved_cells and self._was_busy():
+        if self._blocks is None and not moved.any() and self._was_busy():
             self._blocks, self._stopped_s, self._repeated_s = blocks, 0.0, 0.0
-        self._counts.append(moved_cells)
+        self._moved.append(moved)
         last, self._picture = self._picture, picture
         if self._blocks is None or cv2.absdiff(blocks, self._blocks).max() > REENCODED:
             self._blocks = None
@@ -129,11 +129,18 @@ class _Freeze:
 
     def _was_busy(self) -> bool:
         """The last step may be cut short by the freeze, so it is the one before that must be as busy as ever."""
-        if len(self._counts) <= BUSY_CLIPS:
+        if len(self._moved) <= BUSY_CLIPS:
             return False
-        *counts, last = self._counts
-        is_light = max(counts[-1], last) > self._cells / 2
-        return min(counts) >= BUSY_CELLS and counts[-1] >= 0.6 * max(counts) and not is_light
+        *counts, last = (np.count_nonzero(moved) for moved in self._moved)
+        is_light = max(counts[-1], last) > self._moved[0].size / 2
+        was_steady = min(counts) >= BUSY_CELLS and counts[-1] >= 0.6 * max(counts)
+        return was_steady and not is_light and not _is_leaving(self._moved[-2] | self._moved[-1])
+
+
+def _is_leaving(moved: np.ndarray) -> bool:
+    """Whether it is all one narrow thing at the picture's edge. That ends all movement at once by going out."""
+    columns = np.flatnonzero(moved.any(axis=0))
+    return np.ptp(columns) < NARROW * moved.shape[1] and (moved[[0, -1]].any() or moved[:, [0, -1]].any())
 
 
 def blocks_of(picture: np.ndarray) -> np.ndarray:

@@ -210,8 +210,11 @@ class Decoder:
 
 def _configure(stream: av.VideoStream, *, live: bool) -> None:
     codec = stream.codec_context
-    # Threads that work on whole frames hold several back, and for small ones cost more than they save.
-    codec.thread_type = "SLICE" if live or codec.width * codec.height < WORTH_THREADS else "AUTO"
+    if codec.width * codec.height < WORTH_THREADS or (live and codec.name == "h264"):
+        codec.thread_count = 1
+    else:
+        # Threads that work on whole frames hold several back. With those for slices, H.264 would not report damage.
+        codec.thread_type = "SLICE" if live else "AUTO"
     codec.options = {"max_pixels": str(MAX_PIXELS)}
     if codec.name == "hevc":
         # Unlike the others, this decoder does not mark the pictures that it had to patch up.
