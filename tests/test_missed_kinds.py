@@ -165,11 +165,13 @@ def frozen_s(pictures):
 def test_a_picture_is_frozen_only_if_it_was_busy_and_has_lost_its_noise():
     def crowd(step, people):
         picture = np.full((48, 64), 100, np.uint8)
-        picture[: 4 * people, 4 * step : 4 * step + 4] = 200
+        picture[8 : 8 + 4 * people, 4 * step : 4 * step + 4] = 200
         return picture
 
     busy, slowing = [crowd(step, 8) for step in range(8)], [crowd(step, 8 - step) for step in range(8)]
     assert frozen_s(busy + busy[-1:] * 20) == 5
+    leaving = [crowd(step, 8) for step in range(9, 17)]
+    assert frozen_s(leaving + leaving[-1:] * 20) == 0
     assert frozen_s(slowing + slowing[-1:] * 20) == 0
     assert frozen_s(busy[-1:] * 20) == 0
     assert frozen_s(busy + [busy[-1] + number % 2 for number in range(20)]) == 0

@@ -72,13 +72,13 @@ def test_a_leaving_hides_nothing_else(model, quickly, change, cause):
 @slow
 def test_what_only_a_raised_sensitivity_finds_settles_too(model):
     def faint_van(picture, time_s):
-        return cv2.addWeighted(van((1, 120), (18, 120))(picture.copy(), time_s), 0.6, picture, 0.4, 0)
+        return cv2.addWeighted(van((1, 120), (24, 120))(picture.copy(), time_s), 0.6, picture, 0.4, 0)
 
     without(model, "lingering", "scene")
     scales = model.state.calibration.scales
-    level = model.score(staged(18, faint_van), fps=FPS).scores[0].levels["appearance"].max()
-    scales["appearance"] = replace(scales["appearance"], gain=scales["appearance"].gain * 0.9 / level)
-    results = model.score(staged(18, faint_van), fps=FPS, sensitivity=4)
+    level = model.score(staged(4, faint_van), fps=FPS).scores[0].levels["appearance"].max()
+    scales["appearance"] = replace(scales["appearance"], gain=scales["appearance"].gain * 0.45 / level)
+    results = model.score(staged(24, faint_van), fps=FPS, sensitivity=3)
     assert results.scores[0].score.max() < 1 and any(event.settled for event in results.events)
 
 

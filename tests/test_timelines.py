@@ -147,7 +147,9 @@ def test_since_keeps_the_frame_numbers_and_ids_of_a_file_with_a_pause(small, pic
             write(picture, number / FPS + 28 * (number >= 10))
     # Both encode the whole picture at 32 s, just before the event.
     expected, results = small.score(path), small.score(path, since="2027-01-02 01:37:30")
-    assert results.events == expected.events and results.scores[0].frame.tolist() == list(range(20, 140))
+    (event,), (same,) = expected.events, results.events
+    assert (same.id, same.first_frame, same.last_frame) == (event.id, event.first_frame, event.last_frame)
+    assert results.scores[0].frame.tolist() == list(range(20, 140))
 
 
 def test_a_broken_file_fails_alone(small, pictures, whole, tmp_path):

@@ -1,7 +1,7 @@
 """Everything that a model knows. It never changes: a lesson gives a new one."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
@@ -104,15 +104,8 @@ class State:
 
     def levels(self, distances: Iterable[float]) -> np.ndarray:
         """From one distance for each signal."""
-        return np.array([self._level(column, each) for column, each in enumerate(distances)])
-
-    @cached_property
-    def _level(self) -> Callable[[int, float], float]:
-        """From clip to clip, most distances stay as they are."""
-        return lru_cache(64)(lambda column, distance: float(self.level(self.signals[column], np.array(distance))))
-
-    def __getstate__(self) -> dict[str, object]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        scales = self.calibration.scales
+        return np.array([_level(s, scales[s.name], each) for s, each in zip(self.signals, distances, strict=True)])
 
     def is_blind(self, fault: Signal, distance: float, thumbnail: np.ndarray) -> bool:
         """Whether a picture this far from the fault's memory has lost the view, and is not just in shadow."""
@@ -120,6 +113,12 @@ class State:
             return False
         known = self.basis.arrays.get("landmarks") if fault.is_view else None
         return known is None or not are_in_place(known, thumbnail)
+
+
+@lru_cache(maxsize=1024)
+def _level(signal: Signal, scale: Scale, distance: float) -> float:
+    """From clip to clip, most distances stay as they are."""
+    return float(signal.level(np.array(distance), scale))
 
 
 def footage_of(source: Source) -> Video:
