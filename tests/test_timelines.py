@@ -210,9 +210,9 @@ def test_batches_that_are_scored_apart_give_an_unbroken_run(small, long, batch_s
 
 @pytest.mark.slow
 def test_an_interrupted_timeline_goes_on_from_its_last_calm_boundary(small, long, monkeypatch):
-    for module in ("cells", "pauses"):
+    for module in ("dense", "pauses"):
         monkeypatch.setattr(f"videopatchcore.signals.{module}.LONGEST_S", 2)
-    for module in ("cells", "glances"):
+    for module in ("dense", "glances"):
         monkeypatch.setattr(f"videopatchcore.signals.{module}.REFRESH_S", 4)
     small = vpc.Model(small.state)
     expected, files = small.score(long), sorted(long.iterdir())

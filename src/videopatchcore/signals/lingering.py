@@ -11,7 +11,7 @@ from ..memory.index import Index
 from .extractor import Basis, Extractor, Sight
 from .grid import cell_boxes
 from .patches import Patches, Seen, centres
-from .signal import NotNegative, Positive, Share, Strongest
+from .signal import NotNegative, OpenShare, Positive, Strongest
 
 
 class Lingering(Strongest):
@@ -25,7 +25,7 @@ class Lingering(Strongest):
     needs = ("usual",)
 
     least: Positive = 0.125
-    quiet_share: Share = 0.9
+    quiet_share: OpenShare = 0.9
     quiet_below: NotNegative = 0.72  # a cloud does as much to the ground
     softness: Positive = 0.015
     place: Positive = 1.5  # the distance across the whole frame, beside a patch's length of about 1

@@ -7,7 +7,7 @@ from ..memory.bank import Capacity
 from .extractor import Sight
 from .grid import cell_boxes
 from .patches import WHOLE_FRAME, Patches, Seen, centres
-from .signal import Contrast, Positive, Share, Strongest
+from .signal import Contrast, OpenShare, Positive, Strongest
 from .stillness import LONGEST_S, Busy, Stillness, changed_cells
 
 
@@ -37,7 +37,7 @@ class Stoppage(_Pause):
     needs = ("busy", "median")
 
     place: Positive = 2  # the distance across the whole frame
-    held_up: Share = 0.3  # of the busy cells nearby, which must show something that the usual picture lacks
+    held_up: OpenShare = 0.3  # of the busy cells nearby, which must show something that the usual picture lacks
 
     def see(self, sight: Sight) -> Seen:
         stillness, busy = sight.stillness, sight.busy

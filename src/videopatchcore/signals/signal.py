@@ -17,7 +17,7 @@ from .patches import Patches, Seen
 
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(gt=0, lt=1)]
+OpenShare = Annotated[float, Field(gt=0, lt=1)]  # neither none nor all
 
 # Called for each clip of a timeline in order. It gives the patches to memorize.
 Memorizer = Callable[[Seen, Span], Patches]
@@ -141,7 +141,7 @@ class Strongest(Signal):
     weight: NotNegative = 1
     floor: Positive = 0.1  # below this, differences between distances are noise
     least: Positive = 0.2  # the lowest threshold, in natural logarithms above the usual distance
-    quiet_share: Share = 0.75  # of normal clips, which stay at a level of 0
+    quiet_share: OpenShare = 0.75  # of normal clips, which stay at a level of 0
     quiet_below: NotNegative = 0  # so do all distances below this, however calm the normal footage is
     softness: Positive = 0.03  # its level fades to nothing over this many natural logarithms
     margin: Positive = 1.1  # its threshold lies this far above where normal footage reaches

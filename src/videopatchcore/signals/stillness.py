@@ -134,13 +134,14 @@ class _Freeze:
         *counts, last = (np.count_nonzero(moved) for moved in self._moved)
         is_light = max(counts[-1], last) > self._moved[0].size / 2
         was_steady = min(counts) >= BUSY_CELLS and counts[-1] >= 0.6 * max(counts)
-        return was_steady and not is_light and not _is_leaving(self._moved[-2] | self._moved[-1])
+        return bool(was_steady and not is_light and not _is_leaving(self._moved[-2] | self._moved[-1]))
 
 
 def _is_leaving(moved: np.ndarray) -> bool:
     """Whether it is all one narrow thing at the picture's edge. That ends all movement at once by going out."""
     columns = np.flatnonzero(moved.any(axis=0))
-    return np.ptp(columns) < NARROW * moved.shape[1] and (moved[[0, -1]].any() or moved[:, [0, -1]].any())
+    is_at_edge = moved[[0, -1]].any() or moved[:, [0, -1]].any()
+    return bool(is_at_edge and np.ptp(columns) < NARROW * moved.shape[1])
 
 
 def blocks_of(picture: np.ndarray) -> np.ndarray:
