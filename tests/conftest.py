@@ -14,6 +14,8 @@ from videopatchcore.backends.backend import default_backend
 from videopatchcore.demo import scene
 from videopatchcore.extras import has_extra
 
+from .peers import Broker, RtspServer
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -66,9 +68,39 @@ def run(*arguments, status=0, **options):
     return done
 
 
+def require(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        pytest.skip(f"needs {' and '.join(missing)} on PATH")
+
+
+@pytest.fixture
+def server(tmp_path):
+    require("mediamtx", "ffmpeg")
+    with RtspServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def broker(tmp_path):
+    require("mosquitto")
+    need("mqtt")
+    with Broker(tmp_path) as broker:
+        yield broker
+
+
+@pytest.fixture(scope="module")
+def browser():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    require("chromium")
+    with sync_api.sync_playwright() as playwright:
+        sync_api.expect.set_options(timeout=30_000)
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+
+
 def ffmpeg(*arguments):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs ffmpeg on PATH")
+    require("ffmpeg")
     subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *map(str, arguments)], check=True)
 
 

@@ -99,6 +99,7 @@ def test_no_report_leaves_no_stale_page_and_results_are_not_footage(demo, van, t
     assert len(rows_in(tmp_path / "scores.csv")) == 150
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "events.csv",
+        "events.db",
         "events.json",
         "evidence",
         "scores.csv",

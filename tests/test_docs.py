@@ -54,8 +54,9 @@ def test_the_python_runs(desk, capsys):
         assert "motion" in capsys.readouterr().out
 
 
-def test_the_cameras_file_is_valid():
-    assert list(Config.model_validate(tomllib.loads(blocks("toml")[0])).cameras) == ["gate", "yard"]
+def test_the_cameras_files_are_valid():
+    files = [list(Config.model_validate(tomllib.loads(text)).cameras) for text in blocks("toml")]
+    assert files == [["gate"], ["gate", "yard"]]
 
 
 def test_every_benchmark_has_a_table_that_it_can_rewrite():

@@ -95,7 +95,7 @@ def test_watch_keeps_evidence_and_its_marked_clips_are_refused(model, busy, tmp_
 
     renamed = shutil.copy(passing["clip"], tmp_path / "harmless.mp4")
     of_release = shutil.copy(video, tmp_path / "20260101T010203.456Z-gate.mp4")
-    for marked in (renamed, of_release, results / "annotated", results / "report-media/1.mp4"):
+    for marked in (renamed, of_release, results / "annotated", next(results.glob("report-media/*.mp4"))):
         for use in (model.learn, vpc.fit):
             with pytest.raises(vpc.InputError, match="videopatchcore's marks"):
                 use(marked)
@@ -122,7 +122,7 @@ def test_wrong_calls_say_why_and_change_nothing(demo, model, busy, tmp_path, mon
     for event, folder, message in [
         ("../*", results, "no event's id"),
         ("0" * 12, results, "has no event 0+"),
-        (id, tmp_path, "holds no evidence"),
+        (id, tmp_path, "holds no events"),
         (id, None, "give the folder"),
         (id, damaged, "is damaged"),
     ]:

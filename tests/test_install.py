@@ -53,6 +53,7 @@ def test_the_default_preset_needs_no_extra_at_any_size(quick, size, tmp_path, mo
         ("fit gone.mp4 -o m.vpc --precision float16", "cuda"),
         ("fit gone.mp4 -o m.vpc --ray", "ray"),
         ("watch MODEL VIDEO --mqtt mqtt://127.0.0.1", "mqtt"),
+        ("watch MODEL VIDEO --notify json://127.0.0.1 --recordings kept", "notify"),
         ("eval gone", "eval"),
         ("study gone -o out", "eval"),
     ],

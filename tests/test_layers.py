@@ -7,7 +7,19 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src"
 # From the top. Folders on one line know nothing of each other, and the package's own modules come last.
-LAYERS = ["cli", "research", "api", "live", "results fitting", "engine", "model", "signals", "memory", "backends"]
+LAYERS = [
+    "cli",
+    "research",
+    "api",
+    "live",
+    "web",
+    "results fitting",
+    "engine",
+    "model",
+    "signals",
+    "memory",
+    "backends",
+]
 LAYERS += ["demo", "video"]
 DEPTHS = {folder: depth for depth, line in enumerate(LAYERS) for folder in line.split()}
 ENTRY_POINTS = ("videopatchcore", "videopatchcore.__main__")

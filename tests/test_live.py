@@ -1,10 +1,6 @@
 import contextlib
-import http.server
-import json
-import queue
 import shutil
 import signal
-import ssl
 import subprocess
 import threading
 import time
@@ -16,29 +12,15 @@ import pytest
 
 import videopatchcore as vpc
 from videopatchcore.demo import scene
-from videopatchcore.live import delivery, feed
-from videopatchcore.live.cooldown import CoolDown
-from videopatchcore.live.recordings import Folder
+from videopatchcore.live import feed
 from videopatchcore.video.clips import ClipShape
 from videopatchcore.video.credentials import Address
 from videopatchcore.video.source import Arrays
 from videopatchcore.video.writing import video_writer
 
 from . import staging
-from .conftest import decode, encode, need, run
-from .peers import PASSWORD, RtspServer, Watching, free_port, wait_for_port, web_server
-
-
-def require(*programs):
-    if missing := [program for program in programs if not shutil.which(program)]:
-        pytest.skip(f"needs {' and '.join(missing)} on PATH")
-
-
-@pytest.fixture
-def server(tmp_path):
-    require("mediamtx", "ffmpeg")
-    with RtspServer(tmp_path) as server:
-        yield server
+from .conftest import decode, encode, require, run
+from .peers import PASSWORD, Quiet, Watching, free_port, web_server
 
 
 @pytest.fixture(scope="module")
@@ -171,11 +153,6 @@ def test_fit_records_a_stream(server, calm, van, tmp_path):
     assert model.score(van).events[-1].end_s == pytest.approx(6)
 
 
-class Quiet(http.server.BaseHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.mark.slow
 def test_mjpeg_over_http_is_timed_by_arrival(model):
     class Camera(Quiet):
@@ -201,59 +178,8 @@ def test_mjpeg_over_http_is_timed_by_arrival(model):
     assert kinds == ["online", "offline"]
 
 
-def test_a_webhook_is_retried(model, van, monkeypatch):
-    received = []
-
-    class Hook(Quiet):
-        def do_POST(self):
-            received.append(
-                (self.headers["Authorization"], json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            )
-            self.send_response(503 if len(received) == 1 else 204)
-            self.end_headers()
-
-    monkeypatch.setattr(delivery, "PAUSES_S", (0, 0))
-    with web_server(Hook) as host:
-        start, end = (m for m in model.watch(van, webhook=f"http://me:pw@{host}/hook") if "event" in m["type"])
-    assert received == [("Basic bWU6cHc=", message) for message in (start, start, end)]
-
-
-@pytest.mark.slow
-def test_a_dead_webhook_is_reported_and_watching_goes_on(demo, incidents):
-    url = f"http://me:{PASSWORD}@127.0.0.1:{free_port()}/{PASSWORD}"
-    with Watching(demo / "demo.vpc", incidents, "--webhook", url) as watch:
-        watch.expect("status")
-        assert len(watch.messages("event_end")) == 2
-        assert "not delivered: Connection refused" in watch.messages("error")[0]["reason"]
-
-
-def test_mqtt(model, van, tmp_path):
-    require("mosquitto")
-    need("mqtt")
-    from paho.mqtt.client import CallbackAPIVersion, Client
-
-    port, inbox = free_port(), queue.Queue()
-    (tmp_path / "broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nlog_dest none\n")
-    broker = subprocess.Popen(["mosquitto", "-c", tmp_path / "broker.conf"])
-    client = Client(CallbackAPIVersion.VERSION2)
-    client.on_subscribe = lambda *_: inbox.put(None)
-    client.on_message = lambda _, __, message: inbox.put((message.topic, json.loads(message.payload)))
-    try:
-        wait_for_port(port)
-        client.connect("127.0.0.1", port)
-        client.subscribe("home/#")
-        client.loop_start()
-        inbox.get(timeout=30)
-        messages = list(model.watch(decode(van), fps=25, mqtt=f"mqtt://127.0.0.1:{port}/home/vpc"))
-        assert [inbox.get(timeout=30) for _ in range(2)] == [("home/vpc/arrays", m) for m in messages[1:3]]
-    finally:
-        client.loop_stop()
-        broker.kill()
-
-
 @pytest.mark.slow
 def test_a_full_disk_is_reported_and_recording_resumes(model, incidents, small_disk):
-    (small_disk / "ballast").write_bytes(bytes(2 << 20))
     go_on, messages = threading.Event(), []
 
     def pictures():
@@ -261,27 +187,25 @@ def test_a_full_disk_is_reported_and_recording_resumes(model, incidents, small_d
             assert number != 400 or go_on.wait(60)
             yield picture
 
-    for message in model.watch(pictures(), fps=25, recordings=small_disk):
+    watch = model.watch(pictures(), fps=25, recordings=small_disk)
+    with contextlib.suppress(OSError):
+        (small_disk / "ballast").write_bytes(bytes(2 << 20))
+    for message in watch:
         messages.append(message)
         if message["type"] == "event_end":
             (small_disk / "ballast").unlink(missing_ok=True)
             go_on.set()
-    assert ["No space left" in m["reason"] for m in messages if m["type"] == "error"] == [True] * 3
+    reasons = [m["reason"] for m in messages if m["type"] == "error"]
+    assert len(reasons) >= 3 and all("No space left" in reason or "disk is full" in reason for reason in reasons)
     assert ["clip" in m for m in messages if m["type"] == "event_end"] == [False, True]
-    assert sorted(path.suffix for path in small_disk.rglob("*.*")) == [".jpg", ".mp4", ".safetensors"]
+    assert sorted(path.suffix for path in small_disk.glob("*.*")) == [".db", ".jpg", ".mp4"]
+    assert model.learn_event(messages[-2]["id"], small_disk).source.event
 
 
 def test_a_covered_camera_is_announced(model):
     pictures = (picture if number < 50 else picture // 64 for number, picture in enumerate(scene.render(6, seed=5)))
     kinds = [message["type"] for message in model.watch(pictures, fps=25)]
     assert kinds == ["online", "event_start", "camera_change", "event_end", "status"]
-
-
-def test_the_cap_deletes_the_oldest_recordings_and_nothing_else(tmp_path):
-    (tmp_path / "holiday.mp4").write_bytes(bytes(900))
-    folder = Folder(tmp_path, 250)
-    paths = [folder.store("../gate", at, ".mp4", lambda path: path.write_bytes(bytes(100))) for at in range(4)]
-    assert sorted(map(str, tmp_path.iterdir())) == [*paths[2:], str(tmp_path / "holiday.mp4")]
 
 
 def test_a_slow_reader_loses_whole_clips_and_they_are_counted(monkeypatch):
@@ -292,16 +216,6 @@ def test_a_slow_reader_loses_whole_clips_and_they_are_counted(monkeypatch):
         time.sleep(0.01)
     assert [clip.frames[0].index for clip in [*dropped, source.take(0)]] == list(range(0, 40, 4))
     assert len(dropped) == 9 and source.exhausted
-
-
-def test_the_cool_down():
-    cooldown, delivered = CoolDown(30), []
-    script = [(0, "event_start"), (2, "event_end"), (5, "event_start"), (6, "event_end"), (20, "event_start")]
-    for now, kind in [*script, (21, "camera_change"), (29, None), (31, None), (40, "event_end"), (41, "online")]:
-        delivered += [
-            (now, m["at"]) for m in cooldown.admit(kind and {"type": kind, "camera": "a", "at": now}, now)
-        ]
-    assert delivered == [(0, 0), (2, 2), (21, 21), (31, 20), (40, 40)]
 
 
 @pytest.mark.parametrize(
@@ -392,21 +306,3 @@ def test_the_snapshot_and_clip_show_the_event_however_far_reading_runs_ahead(mod
 
     assert shows_the_van(cv2.imread(start["snapshot"])[..., ::-1]) and not shows_the_van(empty)
     assert any(map(shows_the_van, decode(end["clip"])))
-
-
-def test_a_camera_with_a_self_signed_certificate(model, van, tmp_path):
-    require("openssl")
-    files = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=camera"]
-    subprocess.run([*request, "-out", files[0], "-keyout", files[1]], check=True, capture_output=True)
-    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(*files)
-    content = encode(tmp_path / "a.ts", scene.render(2, seed=5)).read_bytes()
-
-    class Camera(Quiet):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(content)
-
-    with web_server(Camera, context) as host, contextlib.closing(iter(model.watch(f"https://{host}"))) as messages:
-        assert next(messages)["type"] == "online"

@@ -58,8 +58,8 @@ def test_a_toy_signal_goes_through_fit_save_load_score_and_the_report(quick, tmp
     with (tmp_path / "out/scores.csv").open() as file:
         assert float(list(csv.DictReader(file))[-1]["blush"]) > 1
     page = (tmp_path / "out/report.html").read_text()
-    assert "<b>Something is red</b>" in page and json.dumps(Blush.meaning) in page
-    assert (tmp_path / "out/report-media/1-normal.jpg").exists()
+    assert json.dumps([Blush.headline, Blush.meaning]) in page
+    assert (tmp_path / f"out/report-media/{event['id']}-normal.jpg").exists()
 
     model.learn(video)
     assert model.score(video).events == []

@@ -114,7 +114,9 @@ def names_in(folder):
     return sorted(str(file.relative_to(folder)) for file in folder.rglob("[!.]*") if file.is_file())
 
 
-@pytest.mark.parametrize("name", ["scores.csv", "events.csv", "events.json", "report.html", "report-media/1.mp4"])
+@pytest.mark.parametrize(
+    "name", ["scores.csv", "events.csv", "events.json", "events.db", "report.html", "report-media/1.mp4"]
+)
 def test_results_do_not_replace_files_that_are_not_ours(path, van, name, tmp_path, monkeypatch):
     (theirs := tmp_path / "out" / name).parent.mkdir(parents=True)
     theirs.write_text("video,frame,score\n")
@@ -132,7 +134,7 @@ def test_what_a_user_adds_to_the_results_stays(path, van, tmp_path):
     (out / "report.html").write_text("mine")
     score(path, van, out, report=False)
     names = [name for name in names_in(out) if not name.startswith("evidence/")]
-    assert names == ["annotated/2-thief.mp4", "events.csv", "events.json", "report.html", "scores.csv"]
+    assert names == ["annotated/2-thief.mp4", "events.csv", "events.db", "events.json", "report.html", "scores.csv"]
 
     (out / "events.csv").write_text((out / "events.csv").read_text().replace("\n", ",verdict\n"))
     with pytest.raises(vpc.VpcError, match=r"events\.csv is in the way"):
@@ -146,7 +148,7 @@ def test_a_run_that_scores_nothing_sets_the_earlier_results_aside(path, van, tmp
         assert f"are now in {out}/earlier" in run("score", path, "gone.mp4", "-o", out, status=1).stderr
         page = (out / "report.html").read_text()
         assert "Nothing could be scored" in page and "Scored on 20" in page and events_in(out) == []
-        assert names_in(out / "earlier") == earlier and len(events_in(out / "earlier")) == 1
+        assert {*names_in(out / "earlier"), "events.db"} == {*earlier} and len(events_in(out / "earlier")) == 1
     score(path, van, out)
     assert names_in(out) == earlier
 

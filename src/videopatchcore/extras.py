@@ -11,6 +11,7 @@ MODULES = {
     "encoders": ("onnxscript", "timm", "torch"),
     "eval": ("matplotlib", "scipy", "sklearn"),
     "mqtt": ("paho",),
+    "notify": ("apprise",),
     "paper": ("onnxscript", "timm", "torch", "transformers"),
     "ray": ("ray",),
 }

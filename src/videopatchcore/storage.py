@@ -23,6 +23,11 @@ def cache_folder() -> Path:
     return folder
 
 
+def data_folder() -> Path:
+    """For what must outlast a cleared cache."""
+    return Path(os.environ.get("VPC_CACHE") or platformdirs.user_data_dir("videopatchcore"))
+
+
 def writing_cache(folder: Path) -> AbstractContextManager[None]:
     return writing(f"scratch files to {folder}", " Set VPC_CACHE to another folder.")
 

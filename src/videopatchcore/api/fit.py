@@ -9,8 +9,10 @@ from typing import Any
 from ..backends.backend import default_backend
 from ..backends.cluster import check_cluster
 from ..errors import InputError, UsageError, VpcError
+from ..fitting.capture import Capture
 from ..fitting.fit import Fit
-from ..fitting.footage import LEAST_FOOTAGE_S, Capture
+from ..fitting.footage import LEAST_FOOTAGE_S
+from ..fitting.replacing import check_lessons
 from ..model.file import replaced_model
 from ..signals.presets import DEFAULT_PRESET, resolve_settings
 from ..video.clock import Clock, When
@@ -21,7 +23,6 @@ from ..video.segment import Failure
 from ..video.source import Video
 from ..video.stream import find_sources
 from .model import Model, given
-from .replacing import check_lessons
 
 log = logging.getLogger("videopatchcore")
 
@@ -57,10 +58,7 @@ def fit(
     if output is not None and (earlier := replaced_model(Path(output))):
         check_lessons(Path(output), earlier, earlier.lessons, chosen, lesson_options)
     inputs, failed = _normal_footage(normal, fps, duration_s)
-    regions = [ignore] if isinstance(ignore, str | Path) else ignore
-    with Fit(preset, chosen, regions, timing, default_backend(), options, ray, progress).of(
-        inputs, failed
-    ) as state:
+    with Fit(preset, chosen, ignore, timing, default_backend(), options, ray, progress).of(inputs, failed) as state:
         for reason in failed.values():
             log.warning("Left out: %s", reason)
         model = Model(state, failed=[Failure(*item) for item in failed.items()], options=lesson_options)

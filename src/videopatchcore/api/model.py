@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
@@ -18,20 +18,22 @@ from ..engine.scorer import Scorer
 from ..errors import InputError, UsageError, VpcError
 from ..fitting.events import lesson_of, removed_by
 from ..fitting.lessons import Teacher
+from ..fitting.replacing import refuse_to_lose_lessons, with_lessons_of
 from ..model.evidence import EventFacts, Evidence
 from ..model.file import FileStamp, file_stamp, locked, read_model, replaced_model, write_model
 from ..model.layout import digest_of
 from ..model.lessons import with_lessons, within_budget, without_lessons
 from ..model.state import Source, State
 from ..progress import progress_bar
-from ..results.evidence import all_evidence, find_evidence
+from ..results.evidence import evidence_of, find_event, readable_evidence
+from ..results.store import EventStore
 from ..signals.extractor import Options
 from ..video.clock import Clock, When
 from ..video.drawn import drawn_on
 from ..video.inputs import Footage, PathLike, find_videos
 from ..video.joins import find_timelines
+from ..video.mask import Mask, Region
 from ..video.segment import Failure
-from .replacing import refuse_to_lose_lessons, with_lessons_of
 
 if TYPE_CHECKING:
     from ..live.watch import Watch
@@ -106,6 +108,7 @@ class Model:
         *,
         fps: float | None = None,
         sensitivity: float = 1.0,
+        ignore: Sequence[Region] = (),
         since: When | None = None,
         until: When | None = None,
         timezone: str | tzinfo | None = None,
@@ -121,7 +124,8 @@ class Model:
         check_cluster(ray)
         if save_boxes is not None and timing.has_window:
             raise UsageError("Boxes are saved for whole videos, so not together with since or until.")
-        scorer = self.scorer(boxes=boxes, save_boxes=save_boxes)
+        ignored = Mask.of(ignore, self.state.basis.view.size).widened() if ignore else None
+        scorer = Scorer(self.state, default_backend(), given(boxes=boxes, save_boxes=save_boxes), ignored)
         videos, failed = find_videos(footage, fps, self.fps)
         failed |= self.state.settings.refusals(videos, scorer.options)
         timelines, refused = find_timelines([video for video in videos if video.name not in failed], timing)
@@ -144,13 +148,14 @@ class Model:
 
         `options` are the top-level settings of a cameras file, such as `webhook` and `sensitivity`.
         """
+        from ..live.assignments import of_model
         from ..live.config import Options, validated
         from ..live.model_file import WatchedModel
         from ..live.watch import Watch
 
-        settings = validated(Options, options, "watch")
-        model = WatchedModel(self.scorer(), self.path, self._file.stamp if self._file else None)
-        return Watch.of_model(model, sources, settings)
+        settings, stamp = validated(Options, options, "watch"), self._file.stamp if self._file else None
+        model = WatchedModel(self.scorer(), self.path, stamp, default_backend())
+        return Watch(of_model(model, sources, settings), settings, self.path)
 
     def learn(
         self,
@@ -187,21 +192,26 @@ class Model:
         An id needs `results`: the folder that `vpc score` or `watch` wrote. The other events there, or in the
         `Results` of `score`, are checked against the lesson.
         """
-        if isinstance(event, str):
-            if results is None or isinstance(results, Results):
-                raise UsageError("To learn an event by its id, give the folder that holds its results.")
-            evidence = find_evidence(Path(results), event)
-        elif event.evidence:
-            evidence = event.evidence
-        else:
-            raise UsageError(f"The event {event.id} cannot be learned before it has ended.")
-        if isinstance(results, Results):
-            others: Iterable[Evidence] = [other.evidence for other in results.events if other.evidence]
-        else:
-            others = [] if results is None else all_evidence(Path(results))
-        scorer = self.scorer()
-        lesson = lesson_of(evidence, scorer)
-        also_removes = list(removed_by(evidence, others, scorer))
+        with ExitStack() as stack:
+            store = None
+            if results is not None and not isinstance(results, Results):
+                store = stack.enter_context(closing(EventStore.existing(Path(results))))
+            if isinstance(event, str):
+                if not store:
+                    raise UsageError("To learn an event by its id, give the folder that holds its results.")
+                evidence = evidence_of(store, find_event(store, event))
+            elif event.evidence:
+                evidence = event.evidence
+            else:
+                raise UsageError(f"The event {event.id} cannot be learned before it has ended.")
+            others: Iterable[Evidence] = []
+            if store:
+                others = readable_evidence(store, store.all())
+            elif isinstance(results, Results):
+                others = [other.evidence for other in results.events if other.evidence]
+            scorer = self.scorer()
+            lesson = lesson_of(evidence, scorer)
+            also_removes = list(removed_by(evidence, others, scorer))
         self._change(lambda state: within_budget(with_lessons(state, [lesson])))
         return Learned(self.state.sources[-1], also_removes)
 

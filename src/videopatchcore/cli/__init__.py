@@ -22,6 +22,7 @@ for command in (
     models.fit,
     recordings.score,
     live.watch,
+    live.review,
     models.learn,
     models.forget,
     models.info,
@@ -56,7 +57,7 @@ def run() -> None:
     logging.getLogger("videopatchcore").addHandler(_Warnings())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(options.with_ray_address(sys.argv[1:]), prog_name="vpc")
+        app(options.with_ray_address(options.with_wildcards_expanded(sys.argv[1:])), prog_name="vpc")
     except (VpcError, OSError) as error:
         print(f"vpc: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

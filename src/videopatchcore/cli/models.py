@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from ..commands import seconds_in, vpc_command
 from ..errors import UsageError
-from ..results.wording import duration, position, stretch, vpc_command
+from ..results.wording import duration, position, stretch
 from . import options
 
 
@@ -46,7 +47,7 @@ def fit(
         output=output,
         preset=preset,
         fps=fps,
-        duration_s=None if record is None else options.seconds_in(record),
+        duration_s=None if record is None else seconds_in(record),
         ignore=ignore or (),
         timezone=timezone,
         clock=clock,
@@ -84,7 +85,7 @@ def learn(
         return
     if event is not None or results or not videos:
         raise UsageError("Give either --event ID with --results DIR and nothing else, or videos.")
-    start_s, end_s = options.seconds_in(start), math.inf if end is None else options.seconds_in(end)
+    start_s, end_s = seconds_in(start), math.inf if end is None else seconds_in(end)
     loaded = load(model)
     count = len(loaded.learn(videos, start_s=start_s, end_s=end_s, fps=fps, boxes=boxes, progress=True))
     loaded.save(model)

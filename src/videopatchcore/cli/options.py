@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import glob
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,11 +64,15 @@ def with_ray_address(arguments: list[str]) -> list[str]:
     ]
 
 
-def seconds_in(text: str) -> float:
-    """From "75.5", "1:15.5" or "0:01:15.5"."""
-    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text.strip()):
-        raise UsageError(f"{text!r} is not a time: write seconds, M:SS or H:MM:SS.")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+def with_wildcards_expanded(arguments: list[str]) -> list[str]:
+    """The shells of Windows leave that to the program. Brackets are common in file names there, and stay."""
+    if sys.platform != "win32":
+        return arguments
+    expanded = []
+    for word in arguments:
+        is_pattern = re.search(r"[*?]", word) and "://" not in word
+        expanded += (is_pattern and sorted(glob.glob(word.replace("[", "[[]")))) or [word]  # noqa: PTH207
+    return expanded
 
 
 def settings_from(preset: str, overrides: list[str] | None, **named: str | None) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def score(
     videos: Annotated[list[str], Argument(metavar="VIDEO...", help="Videos, frame folders, or folders of them.")],
     output: Folder,
     sensitivity: options.Sensitivity = 1.0,
+    ignore: options.Ignore = None,
     report: Annotated[bool, Option(help="Write report.html.")] = True,
     annotate: Annotated[
         bool, Option("--annotate", help="Write a copy of each video with its events marked.")
@@ -81,6 +82,7 @@ def score(
         videos,
         fps=fps,
         sensitivity=sensitivity,
+        ignore=ignore or (),
         since=since,
         until=until,
         timezone=timezone,
@@ -109,7 +111,7 @@ def _run(scan: "Scan", output: "Output") -> None:
     for failure in summary.failed:
         print(f"vpc: {failure.reason}", file=sys.stderr)
     if summary.frames:
-        count, wordings = len(summary.events), causes(scan.scorer.state.signals)
+        count, wordings = len(summary.events), causes()
         highest = f" The {LISTED} highest:" if count > LISTED else ""
         print(f"{count or 'No'} event{'s' * (count != 1)} in {summary.frames:,} frames.{highest}")
         for event in summary.ranked()[:LISTED]:

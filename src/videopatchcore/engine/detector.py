@@ -14,8 +14,8 @@ from ..signals.signal import Signal
 from ..video.clips import Clip, ClipCutter, Span
 from ..video.frame import Frame
 from ..video.pushed import PushedFrames
-from .context import Context
-from .event import Event, EventStart
+from .context import Context, MeasuredClip
+from .event import Event, EventStart, Heat
 from .heat import heat_shape
 from .judge import Finding, Judge
 from .measure import Measure
@@ -52,6 +52,7 @@ class Detector:
         self._cutter = ClipCutter(scorer.extractor.shape)
         self._observer = self._new_observer(whole)
         self._judge = Judge(scorer.state, threshold, heat=heat)
+        self._latest: MeasuredClip | None = None
 
     def push(
         self, picture: np.ndarray | av.VideoFrame, time_s: float, bgr: bool = False
@@ -80,6 +81,14 @@ class Detector:
         self._scorer = scorer
         self._observer = self._new_observer(())
         return _public(found)
+
+    def latest_heat(self) -> list[Heat]:
+        """Each signal's levels in the last clip that was measured. Any thread may ask."""
+        if not (clip := self._latest):
+            return []
+        state = clip.scorer.state
+        pairs = zip(state.signals, clip.measures.values(), strict=True)
+        return [Heat(measure.patches.boxes, state.level(signal, measure.distances)) for signal, measure in pairs]
 
     def over(self, frames: Iterable[Frame]) -> Iterator[Finding]:
         with single_threaded_blas():
@@ -121,10 +130,12 @@ class Detector:
     def _judged(self, observations: list[Observation[Measure]]) -> list[Finding]:
         if not observations:
             return []
+        found: list[Finding] = []
         with single_threaded_blas():
-            return [
-                found for seen in observations for found in self._judge.add(self._context.add(self._scorer, seen))
-            ]
+            for seen in observations:
+                self._latest = self._context.add(self._scorer, seen)
+                found += self._judge.add(self._latest)
+        return found
 
 
 def threshold_for(sensitivity: float) -> float:

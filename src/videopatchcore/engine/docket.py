@@ -9,7 +9,7 @@ from ..signals.patches import WHOLE_FRAME
 from ..video.clips import Span
 from .boxes import gaps
 from .context import MeasuredClip
-from .event import Event, EventStart, FaultStart
+from .event import Event, EventStart, FaultStart, Ongoing
 from .fusion import Fusion
 from .hysteresis import RELEASE, UNSEEN_S, Hysteresis
 from .incident import Candidate, Incident
@@ -48,6 +48,11 @@ class Docket:
     def announced_until_s(self, span: Span) -> float:
         held = [track.opened_s or 0 for track in self._open if not track.is_announced]
         return min([span.end_s, *held])
+
+    def ongoing(self) -> list[Ongoing]:
+        return [
+            entry.incident.ongoing(entry.hysteresis.open) for entry in self._open.values() if entry.hysteresis.open
+        ]
 
     def close_calm(self, clip: MeasuredClip) -> Iterator[News]:
         for track in [track for track, entry in self._open.items() if entry.hysteresis.is_calm(clip.span)]:

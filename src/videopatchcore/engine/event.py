@@ -57,6 +57,8 @@ class Event:
     cause: str
     nearest: Nearest | None
     contrast: Contrast | None = field(repr=False, compare=False)  # with the nearest
+    # Each signal's share in the peak. The cause has the largest, unless it is a fault or the light.
+    reasons: dict[str, float] = field(repr=False, compare=False)
     times: Times = field(repr=False, compare=False)
     heat: dict[str, Heat] = field(repr=False, compare=False)
     # Where to look as it unfolds: rows of a start and an end on the timeline, and a box in fractions of the frame.
@@ -86,3 +88,12 @@ class FaultStart:
     """An event that has started is a fault of the camera."""
 
     event: Event
+
+
+class Ongoing(NamedTuple):
+    """How far an open event has come. Its times are the timeline's."""
+
+    id: str
+    lasts_s: float
+    peak_s: float
+    box: np.ndarray | None  # of its oddest patch when it last showed, in fractions of the frame

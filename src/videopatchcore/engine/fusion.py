@@ -19,6 +19,11 @@ class Fusion:
         """Of what the camera shows."""
         return (levels[..., ~self.faults] ** self._power).sum(axis=-1) ** (1 / self._power)
 
+    def shares(self, levels: np.ndarray) -> np.ndarray:
+        """Each signal's part in the oddness."""
+        parts = np.where(self.faults, 0, levels.clip(0) ** self._power)
+        return parts / max(parts.sum(), 1e-12)
+
     def fault(self, levels: np.ndarray) -> np.ndarray:
         """Of the camera itself. It counts from 1 on."""
         return levels[..., self.faults].max(axis=-1, initial=0)

@@ -15,7 +15,7 @@ from ..video.segment import Stamp
 from .boxes import gaps, same_place
 from .collector import Collector
 from .context import MeasuredClip
-from .event import Event, Times
+from .event import Event, Ongoing, Times
 from .explanation import explain
 from .fusion import Fusion
 from .hysteresis import RELEASE, Episode
@@ -44,6 +44,7 @@ class Candidate:
     is_fault: bool
     strength: float
     own_score: float
+    reasons: dict[str, float]
 
     @classmethod
     def of(
@@ -54,14 +55,15 @@ class Candidate:
         own_score = float(fusion.scores(levels))
         if clip.condition is Condition.FAULT and (fusion.fault(smoothed) >= 1).any():
             column = np.where(fusion.faults, smoothed.max(axis=0), -np.inf).argmax()
-            return cls(clip, measures, names[column], True, float(levels[column]), own_score)
+            return cls(clip, measures, names[column], True, float(levels[column]), own_score, {})
         loudness = np.minimum(smoothed.max(axis=0), SPILL * levels)
         loudness[[measure.patches.are_placeless for measure in measures.values()]] *= PLACELESS
         cause = names[np.where(fusion.faults, -np.inf, loudness).argmax()]
         strength = min(float(fusion.scores(smoothed).max()), SPILL * own_score)
-        return cls(
-            clip, measures, LIGHT if is_lit or not clip.condition.sees else cause, False, strength, own_score
-        )
+        if is_lit or not clip.condition.sees:
+            return cls(clip, measures, LIGHT, False, strength, own_score, {})
+        reasons = dict(zip(names, fusion.shares(loudness).tolist(), strict=True))
+        return cls(clip, measures, cause, False, strength, own_score, reasons)
 
     @property
     def box(self) -> np.ndarray:
@@ -122,7 +124,12 @@ class Incident:
             state = self.peak.clip.scorer.state
             pairs = zip(state.signals, self.peak.clip.levels, strict=True)
             fault = next(signal for signal, level in pairs if signal.is_fault and level >= 1)
-            self.peak = replace(self.peak, cause=fault.name, is_fault=True)
+            self.peak = replace(self.peak, cause=fault.name, is_fault=True, reasons={})
+
+    def ongoing(self, episode: Episode) -> Ongoing:
+        box = np.array(self._track[-1][2:]) if self._track else None
+        lasts_s = episode.end.at_s - episode.start.at_s
+        return Ongoing(_id_of(episode.start, self._twins), lasts_s, self.peak.clip.span.key.at_s, box)
 
     def ended(self, episode: Episode, *, calmed: bool) -> Event:
         """`calmed` is False if it ends only because the footage does."""
@@ -167,6 +174,7 @@ class Incident:
             cause=self.peak.cause,
             nearest=explanation.nearest,
             contrast=explanation.contrast,
+            reasons=self.peak.reasons,
             times=Times(start.at_s, peak.at_s, end.at_s),
             heat=explanation.heat,
             track=np.reshape(self._track, (-1, 6)),

@@ -9,6 +9,7 @@ import numpy as np
 from ..model.state import State
 from .context import MeasuredClip
 from .docket import Docket, News
+from .event import Ongoing
 from .fusion import Fusion
 from .hysteresis import Hysteresis
 from .recent import RecentMemory
@@ -27,9 +28,12 @@ class Calm:
 
 @dataclass(frozen=True)
 class Judged:
-    """No event that has yet to be announced starts before this time on the timeline."""
+    """A clip is done with. Its times are the timeline's."""
 
-    until_s: float
+    at_s: float
+    score: float  # its highest
+    until_s: float  # no event that has yet to be announced starts earlier
+    ongoing: list[Ongoing]
 
 
 Finding = Scores | News | Calm | Judged
@@ -69,7 +73,9 @@ class Judge:
         yield from _by_video(clip, scores, levels, self._heat(window))
         self._whole.add(span, scores, forced=self._fusion.fault(levels) >= 1)
         yield from self._docket.add(window, levels, scores)
-        yield Judged(self._docket.announced_until_s(span))
+        yield Judged(
+            span.start_s, float(scores.max()), self._docket.announced_until_s(span), self._docket.ongoing()
+        )
 
     def _heat(self, window: Window[TrackedClip]) -> np.ndarray | None:
         if not self._wants_heat:

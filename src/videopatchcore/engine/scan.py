@@ -32,7 +32,8 @@ class Scan:
         """If the block is interrupted, the same scan later goes on from the legs that were finished."""
         # Named by where the footage starts, so that files can be added to it between two runs.
         start = self.timelines[0].entries[0].video.path if self.timelines else None
-        key = key_of("score", self.digest, self.threshold, start.resolve()) if start else None
+        ignored = self.scorer.ignored and self.scorer.ignored.ignored.tobytes()
+        key = key_of("score", self.digest, self.threshold, ignored, start.resolve()) if start else None
         with workspace(key) as folder, closing(self._updates(folder)) as updates:
             yield updates
 

@@ -11,6 +11,7 @@ from ..model.state import State
 from ..signals.extractor import Options
 from ..signals.patches import Seen
 from ..signals.signal import Signal
+from ..video.mask import Mask
 from .measure import Measure
 from .taught import Taught
 
@@ -18,8 +19,10 @@ from .taught import Taught
 class Scorer:
     """Making one loads the networks, so timelines and cameras share it. It holds nothing of any of them."""
 
-    def __init__(self, state: State, backend: Backend, options: Options) -> None:
+    def __init__(self, state: State, backend: Backend, options: Options, ignored: Mask | None = None) -> None:
+        """What lies in `ignored` is looked at like the rest, and then excused. So that needs no new fit."""
         self.state = state
+        self.ignored = ignored
         self.backend = backend
         self.options = options
         self.extractor = state.settings.open(state.basis, backend, options)
@@ -27,7 +30,7 @@ class Scorer:
         self.taught = Taught(state.events.values(), state, self.extractor, self.indexes[state.look.name])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scorer, (self.state, self.backend, self.options)
+        return Scorer, (self.state, self.backend, self.options, self.ignored)
 
     def measure(
         self, signal: Signal, seen: Seen, hints: Hints, *, every_patch: bool, hidden: np.ndarray | None
@@ -45,4 +48,7 @@ class Scorer:
             discounted = signal.discounted(
                 distances, lambda beyond: index.typical(vectors, beyond, hidden, guesses)
             )
-        return Measure(seen, float(distances.max(initial=0)), usual, discounted.astype(float))
+        measure = Measure(seen, float(distances.max(initial=0)), usual, discounted.astype(float))
+        if self.ignored and not seen.query.are_placeless:
+            return measure.excused(self.ignored.hides(seen.query.boxes))
+        return measure

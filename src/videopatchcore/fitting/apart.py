@@ -33,14 +33,15 @@ class Apart:
         lengths_s = [timeline.entries[-1].end_s for timeline in timelines.values()]
         self._laid_at_s = dict(zip(timelines, itertools.accumulate(lengths_s, initial=0.0), strict=False))
 
-        # By source's id, which counts from 1: its timeline, and where it starts on that.
-        places = [
-            (first_id, e.segment.offset_s) for first_id, timeline in timelines.items() for e in timeline.entries
-        ]
-        owners, offsets_s = (np.array([0, *column]) for column in zip(*places, strict=True))
-        laid_at_s = np.array([self._laid_at_s.get(owner, 0) for owner in owners])
+        # By source's id: its timeline, and where it starts when all are laid end to end. Others are never near.
+        count = 1 + max(first_id + len(timeline) for first_id, timeline in timelines.items())
+        owners, starts_s = np.zeros(count, int), np.full(count, np.inf)
+        for first_id, timeline in timelines.items():
+            ids = slice(first_id, first_id + len(timeline))
+            owners[ids] = first_id
+            starts_s[ids] = [self._laid_at_s[first_id] + entry.segment.offset_s for entry in timeline.entries]
         self._owners = {name: owners[bank.sources] for name, bank in banks.items()}
-        self._times_s = {name: (laid_at_s + offsets_s)[bank.sources] + bank.times_s for name, bank in banks.items()}
+        self._times_s = {name: starts_s[bank.sources] + bank.times_s for name, bank in banks.items()}
         for name, rows in lasting.items():
             self._times_s[name][rows] = np.inf
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,7 +27,8 @@ from ..video.timeline import Timeline, warn_of_gaps
 from ..workspace import key_of, workspace
 from .apart import Apart
 from .audit import audit
-from .footage import LEAST_FOOTAGE_S, Capture, require_enough, require_some, rereadable, usable
+from .capture import Capture
+from .footage import LEAST_FOOTAGE_S, require_enough, require_some, rereadable, usable
 from .parts import Batch, Fitter
 from .tail import calibrate_tail
 from .threshold import calibrate, scales_of
@@ -50,25 +51,46 @@ class Fit:
     @contextmanager
     def of(self, inputs: Sequence[Video | Capture], failed: dict[str, str]) -> Iterator[State]:
         """The work can be resumed until the block ends. Videos that cannot be used are added to `failed`."""
-        with workspace(None) as folder:
-            self._rehearse(inputs, folder)
-            videos = rereadable(inputs, folder, failed, self.progress)
-            failed |= self.settings.refusals(videos, self.options)
-            videos, view = usable([v for v in videos if v.name not in failed], failed, self.backend.pool)
-            timelines = self._timelines(videos, failed)
+        captures = [item for item in inputs if isinstance(item, Capture)]
+        with ExitStack() as stack:
+            self._rehearse(captures)
+            recorded = self._recorded(captures, failed, stack)
+            folder = stack.enter_context(workspace(None))
+            videos = rereadable([item for item in inputs if not isinstance(item, Capture)], folder)
+            pieces = [entry.video for timeline in recorded for entry in timeline.entries]
+            failed |= self.settings.refusals(videos + pieces, self.options)
+            videos, view = usable([v for v in videos + pieces if v.name not in failed], failed, self.backend.pool)
+            timelines = self._timelines([video for video in videos if video not in pieces], recorded, failed)
             basis = self._basis([entry.video for timeline in timelines for entry in timeline.entries], view)
-            with workspace(self._key(basis, timelines)) as work:
-                yield self._state(basis, timelines, failed, work)
+            work = stack.enter_context(workspace(self._key(basis, timelines)))
+            yield self._state(basis, timelines, failed, work, None)
 
-    def _rehearse(self, inputs: Sequence[Video | Capture], folder: Path) -> None:
+    def of_sample(self, sample: Timeline, seen_s: float) -> State:
+        """From pieces that stand for `seen_s` of one camera's footage."""
+        failed: dict[str, str] = {}
+        videos, view = usable([entry.video for entry in sample.entries], failed, self.backend.pool)
+        with workspace(None) as work:
+            return self._state(self._basis(videos, view), [sample], failed, work, seen_s)
+
+    def _rehearse(self, captures: Sequence[Capture]) -> None:
         """A capture can take a day, so a bad region or encoder has to show on a moment of it first."""
-        if any(isinstance(item, Capture) for item in inputs):
-            brief = [replace(item, seconds=REHEARSAL_S) if isinstance(item, Capture) else item for item in inputs]
-            with suppress(InputError):
-                self._basis(*usable(rereadable(brief, folder, {}, progress=False), {}, self.backend.pool))
+        for capture in captures[:1]:
+            brief = replace(capture, seconds=REHEARSAL_S)
+            with suppress(InputError), brief.recorded(resumes=False, progress=False) as moment:
+                self._basis(*usable([entry.video for entry in moment.entries], {}, self.backend.pool))
 
-    def _timelines(self, videos: list[Video], failed: dict[str, str]) -> list[Timeline]:
+    def _recorded(self, captures: Sequence[Capture], failed: dict[str, str], stack: ExitStack) -> list[Timeline]:
+        timelines = []
+        for capture in captures:
+            try:
+                timelines.append(stack.enter_context(capture.recorded(resumes=True, progress=self.progress)))
+            except InputError as error:
+                failed[capture.stream.name] = str(error)
+        return timelines
+
+    def _timelines(self, videos: list[Video], recorded: list[Timeline], failed: dict[str, str]) -> list[Timeline]:
         timelines, refused = find_timelines(videos, self.clock)
+        timelines += [timeline for timeline in recorded if timeline.entries[0].video.name not in failed]
         failed |= refused
         require_some(timelines, failed)
         entries = [entry for timeline in timelines for entry in timeline.entries]
@@ -91,11 +113,13 @@ class Fit:
         stamps = [(entry.stamp(), self.settings.stamp(entry.video, self.options)) for entry in entries]
         return key_of("fit", self.settings, self.settings.signals(), basis.digest(), stamps)
 
-    def _state(self, basis: Basis, timelines: list[Timeline], failed: dict[str, str], work: Path) -> State:
+    def _state(
+        self, basis: Basis, timelines: list[Timeline], failed: dict[str, str], work: Path, seen_s: float | None
+    ) -> State:
         first_ids = list(itertools.accumulate(map(len, timelines), initial=1))
         by_id = dict(zip(first_ids, timelines, strict=False))
         parts = [(t[numbers], first_id) for first_id, t in by_id.items() for numbers in t.batches(range(len(t)))]
-        fitter = Fitter(self.settings, basis, self.backend, self.options, work)
+        fitter = Fitter(self.settings, self.settings.signals(), basis, self.backend, self.options, work)
         all_s = sum(timeline.wanted_s for timeline in timelines)
         batches = [Batch(number, *part, all_s) for number, part in enumerate(parts)]
         with progress_bar("Memorizing", all_s or None, shown=self.progress) as advance:
@@ -109,7 +133,7 @@ class Fit:
         signals, scoring, sample = fitter.signals, self.settings.scoring(), merged.holdout
         is_long = sample.seconds < seconds - 1
         # In a long fit, no background is there all the time, and the recent memory sees to what stands.
-        apart = Apart(banks, by_id, seconds, {} if is_long else self._background(signals, banks, basis))
+        apart = Apart(banks, by_id, seen_s or seconds, {} if is_long else self._background(signals, banks, basis))
         with progress_bar("Calibrating", sample.seconds + is_long * seconds, shown=self.progress) as advance:
             indexes = {s.name: s.index(banks[s.name], basis, self.backend) for s in signals}
             runs = audit(sample, indexes, apart, self.backend.pool, advance)
@@ -123,7 +147,7 @@ class Fit:
                 trial = Trial(Scorer(state, self.backend, self._options_again()), apart, work)
                 if not (peaks := trial.peaks(by_id, self.ray, advance)):
                     raise VpcError("The normal footage could not be read a second time, to set the threshold.")
-                state = replace(state, calibration=calibrate_tail(state, peaks))
+                state = replace(state, calibration=calibrate_tail(state, peaks, seen_s))
         return replace(state, id=digest_of(state)[:16])
 
     def _background(self, signals: list[Signal], banks: dict[str, Bank], basis: Basis) -> dict[str, np.ndarray]:

@@ -3,14 +3,12 @@
 import logging
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..backends.pool import Pool
 from ..errors import InputError, needing_memory
-from ..progress import progress_bar
 from ..signals.camera import Camera
 from ..signals.extractor import View
 from ..signals.landmarks import SIZE
@@ -19,7 +17,6 @@ from ..video.clips import Clip, ClipShape
 from ..video.file import spool
 from ..video.mask import Mask
 from ..video.source import Video
-from ..video.stream import Stream
 
 log = logging.getLogger("videopatchcore")
 
@@ -28,29 +25,9 @@ SAME_SHAPE = 0.05
 COMPARED_VIEWS = 16
 
 
-@dataclass(frozen=True)
-class Capture:
-    """Normal footage that has yet to happen."""
-
-    stream: Stream
-    seconds: float
-
-
-def rereadable(
-    inputs: Sequence[Video | Capture], folder: Path, failed: dict[str, str], progress: bool
-) -> list[Video]:
-    """Sampling comes before the main pass, and arrays and streams can be read only once."""
-    videos: list[Video] = []
-    for number, item in enumerate(inputs):
-        if not isinstance(item, Capture):
-            videos.append(item if item.path else spool(item, folder / f"{number}.nut"))
-            continue
-        try:
-            with progress_bar("Recording", item.seconds, shown=progress) as advance:
-                videos.append(item.stream.record(folder / f"{number}.mp4", item.seconds, advance))
-        except InputError as error:
-            failed[item.stream.name] = str(error)
-    return videos
+def rereadable(videos: Sequence[Video], folder: Path) -> list[Video]:
+    """Sampling comes before the main pass, and arrays can be read only once."""
+    return [video if video.path else spool(video, folder / f"{number}.nut") for number, video in enumerate(videos)]
 
 
 def usable(videos: Sequence[Video], failed: dict[str, str], pool: Pool) -> tuple[list[Video], View]:

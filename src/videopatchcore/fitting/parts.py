@@ -18,6 +18,7 @@ from ..progress import Advance
 from ..signals.extractor import Basis, Options
 from ..signals.patches import Seen
 from ..signals.presets import Preset
+from ..signals.signal import Signal
 from ..video.clips import cut_clips
 from ..video.segment import Failure, Gap
 from ..video.timeline import Timeline
@@ -73,8 +74,16 @@ class Merged:
 class Fitter:
     """Leaves each batch's part in the folder."""
 
-    def __init__(self, settings: Preset, basis: Basis, backend: Backend, options: Options, folder: Path) -> None:
-        self.signals = settings.signals()
+    def __init__(
+        self,
+        settings: Preset,
+        signals: list[Signal],
+        basis: Basis,
+        backend: Backend,
+        options: Options,
+        folder: Path,
+    ) -> None:
+        self.signals = signals
         self.extractor = settings.open(basis, backend, options)
         self.folder = folder
         self._settings = settings
@@ -83,7 +92,7 @@ class Fitter:
         self._options = options
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fitter, (self._settings, self._basis, self._backend, self._options, self.folder)
+        return Fitter, (self._settings, self.signals, self._basis, self._backend, self._options, self.folder)
 
     def __call__(self, batch: Batch, advance: Advance) -> Iterator[Path]:
         with needing_memory(batch.timeline.entries[0].video.name), single_threaded_blas():

@@ -22,10 +22,15 @@ ROUTINES = 2
 ALONE = 1.3
 
 
-def calibrate_tail(state: State, peaks: Sequence[Peak]) -> Calibration:
-    """`peaks` were measured with the state's scales, whose thresholds this can only raise."""
+def calibrate_tail(state: State, peaks: Sequence[Peak], seen_s: float | None) -> Calibration:
+    """`peaks` were measured with the state's scales, whose thresholds this can only raise.
+
+    With `seen_s`, they are from a sample of that much footage, which has its oddest moments.
+    """
     fusion = Fusion(state.signals, state.scoring)
     levels, seconds = np.array([peak.levels for peak in peaks]), np.array([peak.seconds for peak in peaks])
+    if seen_s:
+        seconds *= seen_s / seconds.sum()
     factors, alarms = _factors(state, levels, seconds), 0
     for fold in np.array_split(np.arange(len(peaks)), FOLDS) if len(peaks) >= FOLDS else []:
         theirs = _factors(state, np.delete(levels, fold, axis=0), np.delete(seconds, fold))

@@ -1,141 +1,154 @@
-"""A snapshot, a clip and the evidence for each event, in a folder that never outgrows its cap."""
+"""A watch's folder: each event's files and its row in the store, under a cap."""
 
 import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-import cv2
-import numpy as np
+import av
 
 from ..engine.event import Event
-from ..results.drawing import mark, region_at, shown_size
-from ..results.evidence import EVIDENCE, SUFFIX, write_evidence
-from ..storage import check_writable, replacing
+from ..errors import VpcError
+from ..model.state import State
+from ..results.description import details_of, summary_of
+from ..results.evidence import SUFFIX, write_evidence
+from ..results.media import Stills, clip_writer, marked
+from ..results.store import EventStore, Phase, Stored
+from ..storage import check_writable, in_the_way, replacing
 from ..video.drawn import RECORDING
-from ..video.frame import Frame, Size
-from ..video.writing import video_writer
+from ..video.inputs import OURS
 from .messages import slug
+from .recorder import LONGEST_SIDE, Held, Take
 
-FPS = 10
-LEAD_IN_S = 3.0
-LONGEST_S = 15.0
-# Pictures are held until their time has been judged. This many are a minute, should scoring ever stall.
-MOST_HELD = 800
-# A clip goes on for this long after its event.
-LEAD_OUT_S = 1.0
-
-_OUR_EVIDENCE = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{12}\.safetensors")
+# Snapshots and clips lie in the folder itself, and all else in this one.
+DETAILS = "details"
+_DETAIL = re.compile(r"[0-9a-f]{12}(\.safetensors|-(thumb|heat|region|normal)\.(jpg|mp4))")
+_DRAFT = re.compile(r"\.vpc-[0-9a-f]{12}\.part")
 
 
-class Folder:
+class Recordings:
     """Shared by all cameras. Only files that are named as it names them are ever deleted."""
 
-    def __init__(self, path: Path, cap_bytes: float) -> None:
-        check_writable(path / "probe")
-        self._path = path.absolute()
+    def __init__(self, folder: Path, cap_bytes: float) -> None:
+        check_writable(folder / "probe")
+        self.details = folder.absolute() / DETAILS
+        if self.details.exists() and not (self.details / OURS).exists():
+            raise in_the_way(self.details)
+        self.store = EventStore(folder)
         self._cap_bytes = cap_bytes
-        self._lock = threading.Lock()
-
-    def store(self, name: str, at: float, suffix: str, write: Callable[[Path], object]) -> str:
-        stamp = datetime.fromtimestamp(at, UTC).strftime("%Y%m%dT%H%M%S.%f")[:-3]
-        folder = self._path / EVIDENCE if suffix == SUFFIX else self._path
-        path = folder / f"{stamp}Z-{slug(name)}{suffix}"
-        folder.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft:
-            write(draft)
-        with self._lock:
-            files = [file for file in self._path.iterdir() if RECORDING.fullmatch(file.name)]
-            files += [file for file in self._path.glob(f"{EVIDENCE}/*") if _OUR_EVIDENCE.fullmatch(file.name)]
-            total = 0
-            for file in sorted(files, key=lambda file: file.name, reverse=True):
-                total += file.stat().st_size
-                if total > self._cap_bytes and not file.name.startswith(stamp):
-                    file.unlink()
-        return str(path)
-
-
-class Recorder:
-    """Holds the pictures of one connection that an event may yet need, as JPEG. Times are the timeline's."""
-
-    def __init__(self, folder: Folder, camera: str) -> None:
-        self._folder = folder
-        self._camera = camera
-        self._held: deque[_Picture] = deque(maxlen=MOST_HELD)
-        self._clips: dict[str, _Clip] = {}  # by event
         self._named_at = 0.0
         self._lock = threading.Lock()
+        self._strays = deque((path, path.stat().st_size) for path in self._find_strays())
 
-    def add(self, frame: Frame) -> None:
-        if self._held and 0 <= frame.at_s - self._held[-1].at_s < 0.75 / FPS:
-            return
-        jpeg = cv2.imencode(".jpg", frame.rgb(shown_size(frame, 960))[..., ::-1])[1]
+    def close(self) -> None:
+        self.store.close()
+
+    def new_name(self, camera: str) -> str:
+        """By the time of storing, since a recording may have no clock."""
         with self._lock:
-            self._held.append(picture := _Picture(frame.at_s, frame.size, jpeg))
-            for clip in self._clips.values():
-                if frame.at_s < clip.until_s:
-                    clip.pictures.append(picture)
+            self._named_at = max(time.time(), self._named_at + 0.002)
+            stamp = datetime.fromtimestamp(self._named_at, UTC).strftime("%Y%m%dT%H%M%S.%f")[:-3]
+        return f"{stamp}Z-{slug(camera)}"
 
-    def release(self, judged_s: float) -> None:
-        """Reading can be far ahead of judging: recordings are read at full speed, and may skip hours."""
+    def put(self, event: Stored) -> None:
         with self._lock:
-            while len(self._held) > 1 and self._held[1].at_s < judged_s - LEAD_IN_S:
-                self._held.popleft()
+            self.store.put(event)
+            excess = self.store.recorded_bytes() + sum(size for _, size in self._strays) - self._cap_bytes
+            while excess > 0 and self._strays:
+                path, size = self._strays.popleft()
+                path.unlink(missing_ok=True)
+                excess -= size
+            while excess > 0 and (size := self.store.remove_oldest(spared=event.id)):
+                excess -= size
 
-    def begin(self, event: Event) -> Callable[[], str]:
-        """Start the clip, and return what stores the snapshot."""
-        from_s = event.times.start_s - LEAD_IN_S
-        # The cap deletes by name, so a recording's old clock must not make a new file look like the oldest.
-        at = self._named_at = max(time.time(), self._named_at + 0.002)
-        with self._lock:
-            pictures = [picture for picture in self._held if 0 <= picture.at_s - from_s < LONGEST_S]
-            peak = min(self._held, key=lambda picture: abs(picture.at_s - event.times.peak_s))
-            self._clips[event.id] = _Clip(pictures or [peak], from_s + LONGEST_S, at)
-        marked = mark(peak.rgb(), event.box / np.tile(peak.size, 2))
-        content = cv2.imencode(".jpg", marked[..., ::-1])[1].tobytes()
-        return lambda: self._folder.store(self._camera, at, ".jpg", lambda path: path.write_bytes(content))
-
-    def evidence(self, event: Event) -> Callable[[], str]:
-        """What stores it. Call it before `finish`."""
-        evidence, at = event.evidence, self._clips[event.id].named_at
-        assert evidence
-        return lambda: self._folder.store(event.id, at, SUFFIX, lambda path: write_evidence(evidence, path))
-
-    def finish(self, event: Event) -> Callable[[], str]:
-        """End the clip, and return what stores it."""
-        with self._lock:
-            ended = self._clips.pop(event.id)
-        (first, *others), at = ended.pictures, ended.named_at
-        clip = [first, *(picture for picture in others if picture.at_s < event.times.end_s + LEAD_OUT_S)]
-
-        def write_clip(path: Path) -> None:
-            height, width, _ = first.rgb().shape
-            with video_writer(path, (width, height), FPS, marked=True) as write:
-                for picture in clip:
-                    pixels = picture.rgb()
-                    if (box := region_at(event, picture.at_s, event.box / np.tile(picture.size, 2))) is not None:
-                        mark(pixels, box)
-                    write(pixels, picture.at_s - first.at_s)
-
-        return lambda: self._folder.store(self._camera, at, ".mp4", write_clip)
+    def _find_strays(self) -> list[Path]:
+        """Files without an event, oldest first: those of release 0.2.0, and what a killed watch left."""
+        folder, known = self.store.folder, self.store.file_names()
+        paths = [path for path in folder.iterdir() if RECORDING.fullmatch(path.name) or _DRAFT.fullmatch(path.name)]
+        paths += [path for path in self.details.glob("*") if _DETAIL.fullmatch(path.name)]
+        return sorted(path for path in paths if path.relative_to(folder).as_posix() not in known)
 
 
-class _Picture(NamedTuple):
-    at_s: float
-    size: Size  # of the frame, which may be larger
-    jpeg: np.ndarray
+class Recording:
+    """One event. What cannot be stored is reported, and the rest still is."""
 
-    def rgb(self) -> np.ndarray:
-        return cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR_RGB)
+    def __init__(
+        self,
+        recordings: Recordings,
+        camera: str,
+        model: Path | None,
+        threshold: float,
+        report: Callable[[str], None],
+    ) -> None:
+        self._recordings = recordings
+        self._folder = recordings.store.folder
+        self._name = recordings.new_name(camera)
+        self._threshold = threshold
+        self._report = report
+        self._stored = Stored("", "watch", camera, model and str(model.resolve()), "open", {}, {})
 
+    def begin(self, event: Event, peak: Held, state: State) -> dict[str, str]:
+        """It returns the message's field for the snapshot."""
+        with self._storing("snapshot"):
+            with replacing(path := self._folder / f"{self._name}.jpg") as draft:
+                draft.write_bytes(marked(event, peak, LONGEST_SIDE))
+            self._add(snapshot=path)
+            self._add(thumb=self._stills(state).thumb(event, peak))
+        return self._field("snapshot")
 
-@dataclass(frozen=True)
-class _Clip:
-    pictures: list[_Picture]
-    until_s: float
-    named_at: float
+    def end(self, event: Event, take: Take) -> dict[str, str]:
+        """It returns the message's field for the clip."""
+        assert event.evidence
+        with self._storing("evidence"):
+            write_evidence(event.evidence, path := self._details() / f"{event.id}{SUFFIX}")
+            self._add(evidence=path)
+        with self._storing("clip"):
+            path = self._folder / f"{self._name}.mp4"
+            with replacing(path) as draft, clip_writer(draft, event, take.clip[0], LONGEST_SIDE) as append:
+                for picture in take.clip:
+                    append(picture)
+            self._add(clip=path)
+        return self._field("clip")
+
+    def illustrate(self, event: Event, take: Take, state: State) -> None:
+        with self._storing("pictures"):
+            self._add(**self._stills(state).write(event, take.around_peak))
+
+    def put(self, event: Event, phase: Phase, fields: dict[str, Any], take: Take | None = None) -> None:
+        """`fields` are those of its latest message."""
+        summary = summary_of(event) | {name: fields.get(name) for name in ("video", "zones", "held_back")}
+        details = details_of(event, take and (take.clip[0].at_s, take.clip[-1].at_s))
+        self._stored = replace(self._stored, id=event.id, state=phase, summary=summary, details=details)
+        with self._storing("event"):
+            self._recordings.put(self._stored)
+
+    def _stills(self, state: State) -> Stills:
+        return Stills(self._details(), state, self._threshold)
+
+    def _details(self) -> Path:
+        with suppress(FileExistsError):
+            self._recordings.details.mkdir()
+        (self._recordings.details / OURS).touch()
+        return self._recordings.details
+
+    def _add(self, **paths: Path) -> None:
+        names = {kind: path.relative_to(self._folder).as_posix() for kind, path in paths.items()}
+        self._stored = replace(self._stored, files=self._stored.files | names)
+
+    def _field(self, kind: str) -> dict[str, str]:
+        return {kind: str(self._folder / self._stored.files[kind])} if kind in self._stored.files else {}
+
+    @contextmanager
+    def _storing(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, av.FFmpegError) as error:
+            self._report(f"Cannot store the {what}: {error.strerror}.")
+        except VpcError as error:
+            self._report(str(error))

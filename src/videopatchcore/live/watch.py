@@ -1,183 +1,178 @@
 """Several cameras in one process: their threads, their models, and where their messages go."""
 
-import itertools
 import queue
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from ..backends.backend import Backend
 from ..backends.blas import single_threaded_blas
-from ..engine.detector import threshold_for
-from ..errors import InputError, UsageError, VpcError
+from ..errors import UsageError, VpcError
 from ..model.layout import digest_of
-from ..video.clock import Clock
-from ..video.inputs import Footage
-from ..video.joins import find_timelines
-from ..video.segment import Segment
-from ..video.stream import Stream, find_sources
-from ..video.timeline import Entry, Timeline
-from . import delivery
-from .camera import Camera
-from .config import Config, Options
-from .cooldown import CoolDown
-from .messages import Message, message, slug
-from .model_file import WatchedModel
-from .recordings import Folder
+from ..results.database import Database
+from ..storage import cache_folder
+from ..web.access import Access
+from .board import Board
+from .camera import Assignment, Camera
+from .config import Options
+from .delivery.alerts import Alerts
+from .delivery.courier import Courier
+from .delivery.destination import Destination
+from .delivery.mqtt import Mqtt
+from .delivery.notify import Notify
+from .delivery.webhook import Webhook
+from .messages import Message, message
+from .recordings import Recordings
 
 TICK_S = 0.05
 AT_ONCE = 16  # timelines of recordings
 
 
-@dataclass(frozen=True)
-class Assignment:
-    name: str
-    source: Stream | Timeline
-    model: WatchedModel
-    sensitivity: float
-
-
 class Watch:
-    """Iterate for the messages. After `stop`, open events are closed and the iteration ends."""
+    """Iterate once for the messages. After `stop`, open events are closed and the iteration ends."""
 
-    def __init__(self, assignments: Sequence[Assignment], options: Options) -> None:
-        folder = Folder(options.recordings, options.recordings_gb * 1e9) if options.recordings else None
-        self._inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
-        self._cameras = [
-            Camera(a.name, a.source, a.model, threshold_for(a.sensitivity), self._inbox.put, folder)
-            for a in assignments
-        ]
-        self._models = list(dict.fromkeys(camera.model for camera in self._cameras))
+    def __init__(self, assignments: Sequence[Assignment], options: Options, origin: Path | None) -> None:
+        """`origin` is the model's or the cameras' file, beside which events go if they need a folder."""
+        users = Counter(each.model for each in assignments)
+        if any(each.options.learn_for and (users[each.model] > 1 or not each.model.path) for each in assignments):
+            raise UsageError("A camera that learns needs a model file of its own.")
         self._options = options
         self._stop = threading.Event()
-        ways = ((delivery.webhook, options.webhook), (delivery.mqtt, options.mqtt))
-        self._destinations = [way(url) for way, url in ways if url]
+        self._inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._scorers = {model: model.scorer for model in users}  # as they were last announced
+        with ExitStack() as stack:
+            access = Access.of(options.web, options.web_url) if options.web else None
+            folder = _events_folder(assignments, options, origin)
+            self._recordings = (
+                stack.enter_context(closing(Recordings(folder, options.recordings_gb * 1e9))) if folder else None
+            )
+            self._cameras = [
+                Camera(each, self._emit, self._recordings, has_own_model=users[each.model] == 1)
+                for each in assignments
+            ]
+            self._server = None
+            if access and self._recordings:
+                from ..web.server import Server
 
-    @classmethod
-    def of_model(cls, model: WatchedModel, footage: Footage, options: Options) -> "Watch":
-        seen: Counter[str] = Counter()
-        assignments = []
-        for source in itertools.chain(*_sources(footage, model, options)):
-            name = source.name if isinstance(source, Stream) else source.entries[0].video.name
-            seen[slug(name)] += 1
-            name += f" #{count}" if (count := seen[slug(name)]) > 1 else ""
-            assignments.append(Assignment(name, source, model, options.sensitivity))
-        return cls(assignments, options)
-
-    @classmethod
-    def of_config(cls, config: Config, backend: Backend) -> "Watch":
-        if len({slug(name) for name in config.cameras}) < len(config.cameras):
-            raise UsageError("Cameras' names must differ in more than their spaces and punctuation.")
-        models: dict[Path, WatchedModel] = {}
-        assignments = []
-        for name, entry in config.cameras.items():
-            if entry.model not in models:
-                models[entry.model] = WatchedModel.of_file(entry.model, backend)
-            sources, unreadable = _sources(entry.source, models[entry.model], config)
-            if len(sources) > 1:
-                raise UsageError(
-                    f"The source of the camera {name!r} holds several videos that are not one timeline."
-                )
-            sensitivity = config.sensitivity if entry.sensitivity is None else entry.sensitivity
-            named = [(name, source) for source in sources]
-            named += [(f"{name}: {part.entries[0].video.name}" if sources else name, part) for part in unreadable]
-            assignments += [Assignment(*pair, models[entry.model], sensitivity) for pair in named]
-        return cls(assignments, config)
+                self._server = stack.enter_context(closing(Server(access)))
+            self._couriers = self._new_couriers(stack)
+            self._alerts = Alerts(self._couriers, options.cooldown_s)
+            self._stack = stack.pop_all()
 
     @property
     def failed(self) -> bool:
         """Whether a file could not be read to its end. A stream is tried for ever, and never fails."""
         return any(camera.failed for camera in self._cameras)
 
+    @property
+    def page_url(self) -> str | None:
+        return self._server and self._server.url
+
+    @property
+    def has_outlets(self) -> bool:
+        """Whether events go anywhere but to whoever iterates."""
+        return bool(self._couriers or self._recordings)
+
     def stop(self) -> None:
         self._stop.set()
 
     def __iter__(self) -> Iterator[Message]:
-        # Before the first frame is scored: the file may have changed since the model was loaded.
-        yield from self._reload()
-        inbox = self._inbox
-        couriers = [delivery.Courier(name, send, inbox.put) for name, send in self._destinations]
-        cooldown = CoolDown(self._options.cooldown_s)
-        recordings = iter([camera for camera in self._cameras if not camera.live])
-
-        def run(cameras: Iterable[Camera]) -> None:
-            for camera in cameras:
-                with single_threaded_blas():
-                    camera.run(self._stop)
-
-        # A folder can hold thousands of recordings, so those take turns.
-        shares: list[Iterable[Camera]] = [
-            *([camera] for camera in self._cameras if camera.live),
-            *[recordings] * AT_ONCE,
-        ]
-        threads = [threading.Thread(target=run, args=[share], name="vpc-camera", daemon=True) for share in shares]
-
-        def deliver(item: Message | None) -> None:
-            for due in cooldown.admit(item, time.monotonic()):
-                for courier in couriers:
-                    courier.post(due)
-
-        for thread in threads:
-            thread.start()
-        next_status = time.monotonic() + self._options.status_s
-        last = []
-        try:
+        # Also when the caller walks away: the ends of open events are still delivered.
+        with self._stack as stack:
+            # Before the first frame is scored: the file may have changed since the model was loaded.
+            yield from self._reload()
+            threads = self._start(stack)
+            next_status = time.monotonic() + self._options.status_s
             while any(thread.is_alive() for thread in threads):
-                try:
-                    item = inbox.get(timeout=TICK_S)
-                except queue.Empty:
-                    item = None
-                deliver(item)
-                if item:
-                    yield item
+                with suppress(queue.Empty):
+                    yield self._inbox.get(timeout=TICK_S)
                 yield from self._reload()
                 if time.monotonic() >= next_status:
                     next_status = time.monotonic() + self._options.status_s
                     yield self._status()
-        finally:
-            # Also when the caller walks away: the ends of open events are still delivered.
-            self._stop.set()
-            for thread in threads:
-                thread.join()
-            while not inbox.empty():
-                last.append(inbox.get())
-                deliver(last[-1])
-            for courier in couriers:
-                courier.close()
-        yield from last
-        while not inbox.empty():
-            yield inbox.get()
+        while not self._inbox.empty():
+            yield self._inbox.get()
         yield self._status()
+
+    def _new_couriers(self, stack: ExitStack) -> list[Courier]:
+        options, live = self._options, [camera.name for camera in self._cameras if camera.live]
+        destinations: list[Destination] = [Notify(url, self.page_url or options.web_url) for url in options.notify]
+        destinations += [Webhook(options.webhook)] if options.webhook else []
+        destinations += [Mqtt(options.mqtt, live, self._inbox.put)] if options.mqtt else []
+        if not destinations:
+            return []
+        if self._recordings:
+            database = self._recordings.store.database
+        else:
+            database = stack.enter_context(closing(Database(cache_folder())))
+        names, couriers = {camera.name for camera in self._cameras}, []
+        for place, destination in enumerate(destinations):
+            twins = sum(other.name == destination.name for other in destinations[:place])
+            couriers.append(Courier(destination, f"{destination.name} {twins}", database, names, self._inbox.put))
+        return couriers
+
+    def _start(self, stack: ExitStack) -> list[threading.Thread]:
+        """The stack stops it all again, the cameras first."""
+        for courier in self._couriers:
+            stack.enter_context(courier)
+        if self._recordings:
+            self._recordings.store.interrupt_open([camera.name for camera in self._cameras])
+        if self._server and self._recordings:
+            backend = self._cameras[0].model.backend
+            self._server.start(self._recordings.store, backend, Board(self._cameras, self._alerts))
+            self._inbox.put(message("page", url=self._server.url))
+        for camera in self._cameras:
+            if camera.learner:
+                stack.enter_context(camera.learner)
+
+        # A folder can hold thousands of recordings, so those take turns.
+        recordings = iter([camera for camera in self._cameras if not camera.live])
+        shares: list[Iterable[Camera]] = [[camera] for camera in self._cameras if camera.live]
+        threads = [
+            threading.Thread(target=self._run, args=[share], name="vpc-camera", daemon=True)
+            for share in (*shares, *[recordings] * AT_ONCE)
+        ]
+        for thread in threads:
+            thread.start()
+            stack.callback(thread.join)
+        stack.callback(self.stop)
+        return threads
+
+    def _run(self, cameras: Iterable[Camera]) -> None:
+        for camera in cameras:
+            with single_threaded_blas():
+                camera.run(self._stop)
+            if camera.learner and not camera.live:
+                camera.learner.finish(self._stop)
+
+    def _emit(self, item: Message) -> None:
+        """Delivery does not wait for whoever iterates."""
+        self._alerts.add(item)
+        self._inbox.put(item)
 
     def _status(self) -> Message:
         return message("status", cameras={camera.name: camera.status() for camera in self._cameras})
 
     def _reload(self) -> Iterator[Message]:
-        for model in self._models:
+        for model, announced in self._scorers.items():
             try:
-                if not model.reload():
-                    continue
+                model.reload()
             except VpcError as error:
                 yield message("error", reason=f"{error} The model that was loaded stays in use.")
-                continue
-            digest = digest_of(model.scorer.state)
-            for camera in self._cameras:
-                if camera.model is model:
-                    yield message("model_reloaded", camera=camera.name, digest=digest)
+            if (scorer := model.scorer) and scorer is not announced:
+                self._scorers[model], digest = scorer, digest_of(scorer.state)
+                for camera in self._cameras:
+                    if camera.model is model:
+                        yield message("model_reloaded", camera=camera.name, digest=digest)
 
 
-def _sources(
-    footage: Footage, model: WatchedModel, options: Options
-) -> tuple[list[Stream | Timeline], list[Timeline]]:
-    """Then the files that cannot be opened. Each fails when its turn comes, and the others are still watched."""
-    clock = Clock.of(options.timezone, options.clock, options.join)
-    streams, videos, failed = find_sources(footage, options.fps, model.scorer.state.fps, clock.zone)
-    if failed:
-        raise InputError(" ".join(failed.values()))
-    timelines, refused = find_timelines(videos, clock)
-    return [*streams, *timelines], [
-        Timeline([Entry(v, Segment(v.name), 0, 1)]) for v in videos if v.name in refused
-    ]
+def _events_folder(assignments: Sequence[Assignment], options: Options, origin: Path | None) -> Path | None:
+    if options.recordings or not (options.web or options.notify or any(a.options.learn_for for a in assignments)):
+        return options.recordings
+    if origin is None:
+        raise UsageError(
+            "The page and notify need a folder for events: give `recordings`, or save the model first."
+        )
+    return origin.with_name(f"{origin.stem}-events")

@@ -21,9 +21,25 @@ class Lesson:
     evidence: Evidence | None = None  # for an event
 
 
-def with_lessons(state: State, lessons: Sequence[Lesson]) -> State:
-    """They become the last sources. One that has an id keeps it if that is free."""
-    sources, next_source, events = list(state.sources), state.next_source, dict(state.events)
+def lessons_in(state: State) -> list[Lesson]:
+    """For a model that describes pictures in the very same way."""
+    return [
+        Lesson(
+            source,
+            {name: bank[bank.sources == source.id] for name, bank in state.banks.items()},
+            state.events.get(source.id),
+        )
+        for source in state.lessons
+    ]
+
+
+def with_lessons(state: State, lessons: Sequence[Lesson], *, after: State | None = None) -> State:
+    """They become the last sources. One that has an id keeps it if that is free.
+
+    `after` is a model whose place this one takes. A number that has meant one lesson never means another.
+    """
+    sources, events = list(state.sources), dict(state.events)
+    next_source = max(state.next_source, after.next_source if after else 0)
     rows = {name: [bank] for name, bank in state.banks.items()}
     taken = {source.id for source in sources}
     for lesson in lessons:

@@ -93,6 +93,11 @@ class State:
     def lessons(self) -> list[Source]:
         return [source for source in self.sources if source.kind == "learned"]
 
+    @property
+    def taught_events(self) -> list[str]:
+        """Their ids."""
+        return [source.event for source in self.sources if source.event]
+
     def signal(self, name: str) -> Signal:
         return self.signals[self.names.index(name)]
 

@@ -18,7 +18,7 @@ from .summary import Summary
 
 
 def write_annotated(folder: Path, scan: Scan, summary: Summary) -> None:
-    headlines = {name: wording.headline for name, wording in causes(scan.scorer.state.signals).items()}
+    headlines = {name: wording.headline for name, wording in causes().items()}
     by_video = defaultdict(list)
     for event in summary.events:
         by_video[event.video].append(event)

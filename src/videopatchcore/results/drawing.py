@@ -1,16 +1,39 @@
 """Marks on pictures."""
 
+from collections.abc import Iterable
+from typing import Protocol
+
 import cv2
 import numpy as np
 
 from ..engine.event import Event, Heat
-from ..video.frame import Frame, Size
+from ..signals.patches import WHOLE_FRAME
+from ..video.frame import Size
 
 MARK = (255, 72, 56)
 USUAL = (64, 208, 120)
 
 
-def shown_size(frame: Frame, longest: int) -> Size:
+class Picture(Protocol):
+    """A `Frame`, or what is kept of one."""
+
+    @property
+    def at_s(self) -> float: ...
+
+    @property
+    def size(self) -> Size: ...
+
+    @property
+    def aspect(self) -> float: ...
+
+    def rgb(self, size: Size) -> np.ndarray: ...
+
+
+def jpeg(picture: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+
+
+def shown_size(frame: Picture, longest: int) -> Size:
     """With square pixels, and no larger than `longest`."""
     height = min(frame.size[1], longest, longest / frame.aspect)
     return 2 * max(1, round(height * frame.aspect / 2)), 2 * max(1, round(height / 2))
@@ -46,11 +69,13 @@ def arrow(picture: np.ndarray, heading: np.ndarray, colour: tuple[int, int, int]
     return picture
 
 
-def with_heat(picture: np.ndarray, heats: list[Heat], threshold: float) -> np.ndarray:
-    """Dim the picture, and let it glow from half the threshold upwards."""
+def with_heat(picture: np.ndarray, heats: Iterable[Heat], threshold: float, *, dimmed: bool = True) -> np.ndarray:
+    """Let the picture glow from half the threshold upwards."""
     height, width = picture.shape[:2]
-    field = np.zeros((height // 4, width // 4), np.float32)
+    field = np.zeros((max(1, height // 4), max(1, width // 4)), np.float32)
     for heat in heats:
+        if np.array_equal(heat.boxes, WHOLE_FRAME):
+            continue
         corners = (heat.boxes * np.tile(field.shape[::-1], 2)).round().astype(int)
         for (x1, y1, x2, y2), level in zip(corners, heat.levels / threshold, strict=True):
             np.maximum(field[y1:y2, x1:x2], level, out=field[y1:y2, x1:x2])
@@ -59,10 +84,10 @@ def with_heat(picture: np.ndarray, heats: list[Heat], threshold: float) -> np.nd
     strength = ((field - 0.35 * top) / (0.65 * top)).clip(0, 1)
     glow = cv2.applyColorMap((110 + 130 * strength).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
     opacity = 0.62 * np.minimum(1, 2.5 * strength)[..., None]
-    return (0.7 * picture * (1 - opacity) + glow * opacity).astype(np.uint8)
+    return ((0.7 if dimmed else 1) * picture * (1 - opacity) + glow * opacity).astype(np.uint8)
 
 
-def close_up(frame: Frame, box: np.ndarray, reach: float, side: int = 256) -> np.ndarray:
+def close_up(frame: Picture, box: np.ndarray, reach: float, side: int = 256) -> np.ndarray:
     """A square around a box, `reach` frame heights wide. All of the frame if that is more than fits."""
     picture = frame.rgb(shown_size(frame, 1280))
     size = np.array(picture.shape[1::-1])

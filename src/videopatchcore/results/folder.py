@@ -7,10 +7,10 @@ from pathlib import Path
 from ..errors import VpcError
 from ..storage import check_writable, in_the_way, starts_with
 from ..video.inputs import OURS
-from .evidence import EVIDENCE
+from .database import STORE, Database
 
 SCORES, EVENTS_CSV, EVENTS_JSON, PAGE = "scores.csv", "events.csv", "events.json", "report.html"
-MEDIA, ANNOTATED, EARLIER = "report-media", "annotated", "earlier"
+MEDIA, EVIDENCE, ANNOTATED, EARLIER = "report-media", "evidence", "annotated", "earlier"
 
 # How each file begins, as this or an earlier version wrote it. A column that a user has added makes it theirs.
 _FILES = {
@@ -33,6 +33,8 @@ def claim(folder: Path, inputs: Iterable[Path], *, report: bool, annotate: bool)
     for name in [SCORES, EVENTS_CSV, EVENTS_JSON, EVIDENCE] + [PAGE, MEDIA] * report + [ANNOTATED] * annotate:
         if (folder / name).exists() and not _is_ours(folder / name):
             raise in_the_way(folder / name)
+    if (folder / STORE).exists():
+        Database(folder).close()
     replaced = [(folder / name).resolve() for name in (*_FOLDERS, EARLIER) if _is_ours(folder / name)]
     for path in inputs:
         if any(path.resolve().is_relative_to(place) for place in replaced):

@@ -1,32 +1,13 @@
 """Times and commands as people read them."""
 
-import os
-import shlex
-import shutil
-import sys
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..engine.event import Event
 
 NOT_JUDGED = "Speed and direction were not judged: there are too few frames a second."
-
-
-def vpc_command(*words: str | os.PathLike[str]) -> str:
-    """For a POSIX shell. Paths are made absolute, so that it runs anywhere and none is taken for an option."""
-    arguments = [word if isinstance(word, str) else os.path.abspath(word) for word in words]  # noqa: PTH100
-    return shlex.join([*_program(), *arguments])
-
-
-@cache
-def _program() -> list[str]:
-    """The shell that a command is pasted into may not have this environment activated."""
-    script = shutil.which("vpc", path=Path(sys.executable).parent)
-    return [script] if script else [sys.executable, "-m", "videopatchcore"]
 
 
 def position(seconds: float) -> str:

@@ -1,9 +1,8 @@
 """What an event's cause is called."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from .signal import Signal
+from .presets import signal_kinds
 
 # The one cause that is no signal: it is why several of them went off.
 LIGHT = "light"
@@ -14,6 +13,6 @@ class Wording(NamedTuple):
     meaning: str
 
 
-def causes(signals: Sequence[Signal]) -> dict[str, Wording]:
+def causes() -> dict[str, Wording]:
     light = Wording("Light changed", "The light changed at once, in a way that the normal footage does not show.")
-    return {signal.name: Wording(signal.headline, signal.meaning) for signal in signals} | {LIGHT: light}
+    return {name: Wording(kind.headline, kind.meaning) for name, kind in signal_kinds().items()} | {LIGHT: light}

@@ -24,6 +24,7 @@ class Direction(Strongest):
     name = "direction"
     headline = "Wrong way"
     meaning = "Something moves against the way that things normally go in this part of the picture."
+    is_movement = True
 
     floor: Positive = 5
     least: Positive = 0.195  # a right angle

@@ -17,6 +17,7 @@ class Motion(Strongest):
     name = "motion"
     headline = "Unusual speed"
     meaning = "Something moves faster than things normally do in this part of the picture."
+    is_movement = True
 
     floor: Positive = 0.5
     least: Positive = 0.27

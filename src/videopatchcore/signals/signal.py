@@ -88,6 +88,7 @@ class Signal(BaseModel):
     lingers: ClassVar[bool] = False  # it sees only what stands, so a passer-by can hide that for seconds
     # It tells what a thing looks like, by which a lesson knows that thing again. A preset has one such signal.
     is_look: ClassVar[bool] = False
+    is_movement: ClassVar[bool] = False  # what it flags does not show in a still picture
     needs: ClassVar[tuple[str, ...]] = ()  # the extractor's arrays that only some models have
     covers_picture: ClassVar[bool] = False  # its patches do, so most of them are background
 

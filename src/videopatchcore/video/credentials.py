@@ -25,9 +25,9 @@ class Address:
         def expand(match: re.Match[str]) -> str:
             if match[1] not in os.environ:
                 raise UsageError(f"The environment variable {match[1]} is not set.")
-            # Before the host, it is a name or a password, where "@" or "/" would change the URL's meaning.
-            value = os.environ[match[1]]
-            return quote(value, safe="") if "@" in text[match.end() :] else value
+            # Before the host or as a parameter's value, a sign such as "@" or "&" would change the URL's meaning.
+            is_plain_text = "@" in text[match.end() :] or re.search(r"=[^&/?]*$", text[: match.start()])
+            return quote(os.environ[match[1]], safe="") if is_plain_text else os.environ[match[1]]
 
         url = re.sub(r"\$\{(\w+)\}", expand, text)
         return cls(url, without_secrets(url))

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import av
@@ -37,6 +37,7 @@ class Decoder:
         self._live = live
         self._stream = picture_stream(container, name)
         _configure(self._stream, live=live)
+        self.codec = self._stream.codec_context.name
         self._timed = has_timestamps(container)
         # Where timestamps may restart, a time cannot be found without reading up to it.
         self._may_jump = live or bool(Flags(container.format.flags) & Flags.ts_discont)
@@ -67,13 +68,15 @@ class Decoder:
                         break
         return count
 
-    def frames(self, on_gap: OnGap, from_s: float | None = None) -> Iterator[Frame]:
+    def frames(
+        self, on_gap: OnGap, from_s: float | None = None, on_wait: Callable[[], None] = lambda: None
+    ) -> Iterator[Frame]:
         """Once a frame has been read, it can be called again to go on from the key frame before `from_s`."""
         sought = from_s is not None
         if from_s is not None:
             assert self._origin is not None and self._stream.time_base
             self._container.seek(int((self._origin + from_s) / self._time_base), stream=self._stream)
-        pictures = Pictures(self._container, self._stream, live=self._live)
+        pictures = Pictures(self._container, self._stream, live=self._live, on_wait=on_wait)
         lost, healing = 0, False
         for image in pictures:
             if image is None:

@@ -14,6 +14,8 @@ from .stills import read_picture
 Region = str | os.PathLike[str] | Sequence[float]
 
 MAX_SIDE = 1024
+# Of the picture's longer side. A network sees this far beyond the patch that it describes.
+SPILL = 0.05
 
 
 class Mask:
@@ -29,7 +31,7 @@ class Mask:
         if not regions:
             return cls(np.zeros((1, 1)))
         ignored = np.zeros(size[::-1], bool)
-        for region in regions:
+        for region in [regions] if isinstance(regions, str | os.PathLike) else regions:
             if isinstance(region, str | os.PathLike) and Path(region).is_file():
                 ignored |= _from_picture(Path(region), size)
             else:
@@ -46,6 +48,11 @@ class Mask:
             share = cv2.resize(self.ignored.astype(np.float32), size, interpolation=cv2.INTER_AREA)
             self._scaled[size] = share > 0
         return self._scaled[size]
+
+    def widened(self) -> "Mask":
+        """With the surroundings that look odd because something inside does."""
+        side = 2 * round(SPILL * max(self.ignored.shape)) + 1
+        return Mask(cv2.dilate(self.ignored.astype(np.uint8), np.ones((side, side), np.uint8)))
 
     def paint(self, picture: np.ndarray) -> np.ndarray:
         """Grey out the ignored pixels, in place: a network sees far beyond the patch that it describes."""

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import av
 import numpy as np
@@ -12,6 +12,9 @@ from av.video.frame import PictureType
 from .packets import checked_packets, is_of
 
 LIVE_PATIENCE_S = 8.0
+# While packets arrive, a key frame is waited for: with "smart" codecs they can be a minute apart.
+KEY_FRAME_PATIENCE_S = 300.0
+WORTH_SAYING_S = 5.0
 MOST_B_PICTURES = 16
 USUAL_DELAY = 8  # pictures between a packet and its picture, where they are reordered
 
@@ -19,13 +22,16 @@ USUAL_DELAY = 8  # pictures between a packet and its picture, where they are reo
 class Pictures:
     """One stream's pictures in order, with None for each that is lost or may be built on a broken one."""
 
-    def __init__(self, container: InputContainer, stream: av.VideoStream, *, live: bool) -> None:
-        """A live stream ends when it has given no intact picture for a while."""
+    def __init__(
+        self, container: InputContainer, stream: av.VideoStream, *, live: bool, on_wait: Callable[[], None]
+    ) -> None:
+        """A live stream ends when it has given no intact picture for a while. Before that, `on_wait` is called."""
         self.before_key: list[int | None] = []  # the timestamps of the packets before the first key frame
         self._container = container
         self._stream = stream
         self._live = live
-        self._intact_at = time.monotonic()
+        self._on_wait = on_wait
+        self._intact_at = self._heard_at = time.monotonic()
         self._broken = False
         # Pictures come out late, so after an error, a key frame among the next few may be the one that failed.
         self._doubtful = 0
@@ -54,7 +60,7 @@ class Pictures:
         try:
             # Sound keeps a connection from timing out, so its packets are a chance to look at the clock.
             for packet, damaged, follows_loss in checked_packets(self._container, self._stream):
-                if self._live and time.monotonic() - self._intact_at > LIVE_PATIENCE_S:
+                if self._live and not self._is_worth_waiting(packet):
                     return
                 if not is_of(packet, self._stream.index):
                     continue
@@ -79,6 +85,14 @@ class Pictures:
         except (av.FFmpegError, IndexError):  # the second if damage makes a stream appear midway
             yield from self._drained()
             yield None
+
+    def _is_worth_waiting(self, packet: av.Packet) -> bool:
+        now = time.monotonic()
+        if is_of(packet, self._stream.index) and packet.size:
+            if self._broken and self._heard_at - self._intact_at <= WORTH_SAYING_S < now - self._intact_at:
+                self._on_wait()
+            self._heard_at = now
+        return now - self._heard_at <= LIVE_PATIENCE_S and now - self._intact_at <= KEY_FRAME_PATIENCE_S
 
     def _decode(self, packet: av.Packet | None) -> Sequence[av.VideoFrame | None]:
         codec = self._stream.codec_context

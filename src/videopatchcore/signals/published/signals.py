@@ -56,6 +56,7 @@ class Temporal(Published):
     name = "temporal"
     headline = "Unusual movement"
     meaning = "An object moves unlike any in the normal footage."
+    is_movement = True
 
 
 class HighLevel(Published):

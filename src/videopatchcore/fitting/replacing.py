@@ -1,19 +1,18 @@
 """Writing a model where another is, without losing what that was taught."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ..backends.backend import Backend
+from ..commands import vpc_command
 from ..errors import InputError, VpcError
-from ..fitting.lessons import Teacher
 from ..model.lessons import Lesson, lessons_lacking, with_lessons
 from ..model.state import Source, State, footage_of
 from ..progress import progress_bar
-from ..results.wording import vpc_command
 from ..signals.extractor import Options
 from ..signals.presets import Preset
 from ..video.drawn import drawn_on
+from .lessons import Teacher
 
 
 def check_lessons(
@@ -47,10 +46,8 @@ def with_lessons_of(
     """A new fit that takes the place of `earlier` at `path`."""
     lessons = lessons_lacking(state, earlier.lessons)
     check_lessons(path, earlier, lessons, state.settings, options)
-    # A number that has meant one lesson never means another.
-    state = replace(state, next_source=max(state.next_source, earlier.next_source))
     if not lessons:
-        return state
+        return with_lessons(state, [], after=earlier)
     with progress_bar(
         "Learning the lessons again", sum(s.end_s - s.start_s for s in lessons), shown=progress
     ) as advance:
@@ -59,7 +56,7 @@ def with_lessons_of(
             Lesson(s, {}, earlier.events[s.id]) if s.event else teacher.again(s, len(lessons), advance)
             for s in lessons
         ]
-        return with_lessons(state, again)
+        return with_lessons(state, again, after=earlier)
 
 
 def refuse_to_lose_lessons(earlier: State, state: State, path: Path) -> None:

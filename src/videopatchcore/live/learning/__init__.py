@@ -1,0 +1,1 @@
+"""Learning a camera while it is watched."""

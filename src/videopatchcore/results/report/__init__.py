@@ -1,1 +1,0 @@
-"""report.html: a page that opens from disk, with its pictures and clips in a folder beside it."""

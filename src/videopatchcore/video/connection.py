@@ -1,0 +1,95 @@
+"""Opening a stream or a local camera, and saying why that failed without giving its password away."""
+
+import re
+import socket
+import sys
+from contextlib import ExitStack, suppress
+from urllib.parse import SplitResult, urlsplit
+
+import av
+from av.container import InputContainer
+
+from ..errors import InputError
+from .certificates import lenient_context, tls_options
+from .container import open_container
+from .credentials import Address, is_url
+
+PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935, "rtmps": 443}
+OPEN_TIMEOUT_S = 10.0
+READ_TIMEOUT_S = 5.0
+
+# For each system: FFmpeg's device, and its name for the camera with a given number or name.
+_DEVICES = {"darwin": ("avfoundation", "{}"), "win32": ("dshow", "video={}"), "linux": ("v4l2", "/dev/video{}")}
+# FFmpeg would ask a Mac's camera for 29.97 frames a second, and it takes only a rate that it has.
+_MAC_RATES = ("30", "25", "24", "15", "60")
+
+
+def connect(address: Address) -> InputContainer:
+    try:
+        return _open_url(address.url) if is_url(address.url) else _open_device(address.url)
+    except (av.FFmpegError, OSError, ValueError) as error:
+        reason = _reason(error, address.url)
+    # Raised out here, because the original error quotes the password and must not be chained.
+    raise InputError(f"Cannot open {address.shown}: {reason}.")
+
+
+def _open_url(url: str) -> InputContainer:
+    # UDP loses packets, and FFmpeg would look at five seconds of footage before giving any.
+    options = {"rtsp_transport": "tcp", "analyzeduration": "1000000", "tls_verify": "0"}
+    if (parts := _parts(url)).scheme.endswith("s"):
+        options |= tls_options(parts.hostname or "", parts.port or PORTS[parts.scheme])
+    return open_container(url, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
+
+
+def _open_device(name: str) -> InputContainer:
+    device, pattern = _DEVICES.get(sys.platform, _DEVICES["linux"])
+    target = name if name.startswith("/dev/") else pattern.format(name.removeprefix("camera:"))
+
+    def attempt(options: dict[str, str]) -> InputContainer:
+        options |= {"analyzeduration": "1000000"}
+        return open_container(target, format=device, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
+
+    for rate in _MAC_RATES if sys.platform == "darwin" else ():
+        with suppress(av.FFmpegError):
+            return attempt({"framerate": rate})
+    return attempt({})
+
+
+def _parts(url: str) -> SplitResult:
+    """Without the user's name and password, in which brackets would pass for an address."""
+    return urlsplit(re.sub(r"://[^/?#]*@", "://", url, count=1))
+
+
+def _reason(error: Exception, url: str) -> str:
+    if isinstance(error, av.HTTPUnauthorizedError) and _lacks_its_digest(_parts(url)):
+        return (
+            "it takes a password only as a SHA-256 digest, which this PyAV cannot make. Allow MD5 in the camera's "
+            "settings, or use Python 3.12 or later, which gets PyAV 19"
+        )
+    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+        return "the user name or password was refused"
+    if isinstance(error, av.ExitError | TimeoutError):
+        return "it does not answer"
+    return getattr(error, "strerror", None) or (
+        "it is no valid URL" if is_url(url) else "this system has no such input"
+    )
+
+
+def _lacks_its_digest(parts: SplitResult) -> bool:
+    """It asks once more without the password, to see which ways of giving that the camera offers."""
+    if not av.__version__.startswith("18.") or parts.scheme.startswith("rtmp"):
+        return False
+    path = parts._replace(scheme="", netloc="").geturl() or "/"
+    if parts.scheme.startswith("rtsp"):
+        request = f"DESCRIBE {parts.geturl()} RTSP/1.0\r\nCSeq: 1\r\n\r\n"
+    else:
+        request = f"GET {path} HTTP/1.0\r\nHost: {parts.netloc}\r\n\r\n"
+    with suppress(OSError), ExitStack() as stack:
+        place = parts.hostname, parts.port or PORTS[parts.scheme]
+        peer = stack.enter_context(socket.create_connection(place, READ_TIMEOUT_S))
+        if parts.scheme.endswith("s"):
+            peer = stack.enter_context(lenient_context().wrap_socket(peer))
+        peer.sendall(request.encode())
+        offers = re.findall(rb"(?im)^WWW-Authenticate:(.*)", peer.recv(8192))
+        return bool(offers) and all(b"sha-" in offer.lower() for offer in offers)
+    return False
