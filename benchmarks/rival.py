@@ -18,7 +18,7 @@ SCENES = {
 def dvr_scan(footage, scratch):
     venv, model = scratch / "venv", scratch / "m.vpc"
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", f"dvr-scan[opencv-headless]=={VERSION}"], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", f"dvr-scan=={VERSION}"], check=True)
 
     def scan(video, *options):
         command = [venv / "bin/dvr-scan", "--input", video, "--scan-only", "--quiet", *options]

@@ -141,8 +141,8 @@ class Camera:
 
     def _connect(self, stop: threading.Event) -> str | None:
         """Watch until the connection ends, and return what went wrong. Only the recent memory carries over."""
-        announcer = Announcer(self._say, self._rules, self._recordings and self._new_recording, live=self.live)
-        self._announcer = announcer
+        new_recording = self._new_recording if self._recordings else None
+        announcer = self._announcer = Announcer(self._say, self._rules, new_recording, live=self.live)
         try:
             with closing(announcer):
                 self._watch(self._arriving(announcer.recorder), announcer, stop)

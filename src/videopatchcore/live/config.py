@@ -29,7 +29,7 @@ def _seconds(value: Any) -> Any:
 
 def _corners(region: Any) -> Corners:
     try:
-        parts = region.split(",") if isinstance(region, str) else list(region)
+        parts: list[Any] = region.split(",") if isinstance(region, str) else list(region)
         if isinstance(parts[0], list | tuple) and 3 <= len(parts) <= MOST_CORNERS:
             return [(float(x), float(y)) for x, y in parts]
         x, y, width, height = map(float, parts)

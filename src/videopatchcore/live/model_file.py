@@ -6,6 +6,7 @@ from pathlib import Path
 from ..backends.backend import Backend
 from ..engine.scorer import Scorer
 from ..model.file import FileStamp, file_stamp, read_model
+from ..model.state import State
 
 
 class WatchedModel:
@@ -22,6 +23,10 @@ class WatchedModel:
         stamp = file_stamp(path)
         scorer = None if stamp is None and may_be_missing else Scorer(read_model(path), backend, {})
         return cls(scorer, path.absolute(), stamp, backend)
+
+    @property
+    def state(self) -> State | None:
+        return scorer.state if (scorer := self.scorer) else None
 
     def reload(self) -> None:
         """If the file has changed and cannot be used, that is raised once, and the model stays."""

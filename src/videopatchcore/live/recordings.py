@@ -91,7 +91,7 @@ class Recording:
         self._name = recordings.new_name(camera)
         self._threshold = threshold
         self._report = report
-        self._stored = Stored("", "watch", camera, model and str(model.resolve()), "open", {}, {})
+        self._stored = Stored("", "watch", camera, str(model.resolve()) if model else None, "open", {}, {})
 
     def begin(self, event: Event, peak: Held, state: State) -> dict[str, str]:
         """It returns the message's field for the snapshot."""
@@ -123,7 +123,7 @@ class Recording:
     def put(self, event: Event, phase: Phase, fields: dict[str, Any], take: Take | None = None) -> None:
         """`fields` are those of its latest message."""
         summary = summary_of(event) | {name: fields.get(name) for name in ("video", "zones", "held_back")}
-        details = details_of(event, take and (take.clip[0].at_s, take.clip[-1].at_s))
+        details = details_of(event, (take.clip[0].at_s, take.clip[-1].at_s) if take else None)
         self._stored = replace(self._stored, id=event.id, state=phase, summary=summary, details=details)
         with self._storing("event"):
             self._recordings.put(self._stored)

@@ -68,7 +68,7 @@ class Watch:
 
     @property
     def page_url(self) -> str | None:
-        return self._server and self._server.url
+        return self._server.url if self._server else None
 
     @property
     def has_outlets(self) -> bool:

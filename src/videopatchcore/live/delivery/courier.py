@@ -117,7 +117,7 @@ class Courier:
                     return sorted(ready, key=lambda letter: letter.due)[: self.destination.at_once]
                 if self._is_closing:
                     return []
-                self._changed.wait(first and min(self._ready_at(first) - now, OLDEST_S))
+                self._changed.wait(min(self._ready_at(first) - now, OLDEST_S) if first else None)
 
     def _ready_at(self, letter: _Letter) -> float:
         paused_until = self._pauses.get(letter.camera, (0, 0))[1]

@@ -61,7 +61,7 @@ class Course:
             camera=camera,
             goal_s=goal_s,
             asked_s=asked_s,
-            base=state and state.id,
+            base=state.id if state else None,
             base_s=state.calibration.held_out_s if state else 0,
             is_first=state is None,
             longest_side=max(LONGEST_SIDE, *(state.basis.view.size if state else [0])),

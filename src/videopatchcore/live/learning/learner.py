@@ -95,7 +95,7 @@ class Learner:
     def learn_more(self, seconds: float, asked_s: float | None = None) -> None:
         with self._lock:
             self._take_claim()
-            state = self._model.scorer and self._model.scorer.state
+            state = self._model.state
             if not (self._course and self._course.belongs_to(state)):
                 self._course = Course.begun(self._path, state, self._camera, seconds, asked_s)
                 return
@@ -124,7 +124,7 @@ class Learner:
     def about(self) -> dict[str, Any] | None:
         if not (course := self._course):
             return None
-        state, moments = self._model.scorer and self._model.scorer.state, []
+        state, moments = self._model.state, []
         for moment in state.calibration.least_normal if state else []:
             if state and (piece := self._piece(course.piece_of(state.source(moment.source)))):
                 moments.append(vars(moment) | {"piece": piece.number, "start": piece.start})
@@ -143,12 +143,8 @@ class Learner:
 
     def _resumed(self, learn_for: float | None) -> Course | None:
         """Without `learn_for`, another source that is tried with the same model must not be learned."""
-        course, scorer = Course.resumed(folder_of(self._path)), self._model.scorer
-        if (
-            course
-            and course.belongs_to(scorer and scorer.state)
-            and (learn_for or course.plan.camera == self._camera)
-        ):
+        course = Course.resumed(folder_of(self._path))
+        if course and course.belongs_to(self._model.state) and (learn_for or course.plan.camera == self._camera):
             return course
         return None
 
