@@ -86,7 +86,11 @@ def test_a_timeline_has_a_readout_can_be_dragged_keeps_its_zoom_and_follows_the_
         canvas.click(position=at(canvas, 0.95))
         assert time_at(0.9) - time_at(0.1) == pytest.approx(0.8 * 26 / 3, abs=0.3)
 
-        corner = "() => ownTimeline.canvas.getContext('2d').getImageData(40, 1, 1, 1).data[2]"
+        corner = """() => {
+            const pen = new OffscreenCanvas(41, 2).getContext('2d');
+            pen.drawImage(ownTimeline.canvas, 0, 0);
+            return pen.getImageData(40, 1, 1, 1).data[2];
+        }"""
         assert page.evaluate(corner) > 180
         page.emulate_media(color_scheme="dark")
         page.wait_for_function(f"() => ({corner})() < 80")

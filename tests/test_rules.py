@@ -30,6 +30,11 @@ def test_an_event_lists_its_zones_and_is_an_alert_once_it_reaches_an_alert_zone(
     assert messages[-2:] == [(kind, ["east", "west"], None) for kind in ("event_update", "event_end")]
 
 
+def test_an_alerts_box_is_on_the_thing_that_has_just_come(model):
+    start = next(m for m in model.watch(staged(4, runner(1)), fps=FPS) if m["type"] == "event_start")
+    assert start["box"][0] > 360 and 120 < start["box"][1] < 180
+
+
 def test_what_is_held_back_is_stored_and_what_leaves_an_ignored_region_is_an_alert(model, tmp_path):
     parked = driving((1, 60), (6, 60))
     assert {held for *_, held in told(model, [parked], ignore=[LEFT], recordings=tmp_path)} == {"ignored"}

@@ -31,7 +31,8 @@ class _Entry:
     incident: Incident
     held_until_s: float
     is_leaving: bool = False  # so far, it is only a settled thing that goes away
-    fault_announced: bool = False
+    start_told: bool = False
+    fault_told: bool = False
 
 
 class Docket:
@@ -46,7 +47,7 @@ class Docket:
         return not self._open
 
     def announced_until_s(self, span: Span) -> float:
-        held = [track.opened_s or 0 for track in self._open if not track.is_announced]
+        held = [track.opened_s or 0 for track, entry in self._open.items() if not entry.start_told]
         return min([span.end_s, *held])
 
     def ongoing(self) -> list[Ongoing]:
@@ -94,7 +95,10 @@ class Docket:
             if track.is_absorbed and not track.is_announced:
                 del self._open[track]
             elif entry.incident.peak.is_fault or (clip.span.end_s >= entry.held_until_s and not entry.is_leaving):
-                yield from _news(track, entry)
+                track.is_announced = True
+                # Smoothing can start an event just before the thing shows, when its box would be on something else.
+                if entry.incident.has_shown or entry.incident.peak.is_fault:
+                    yield from _news(entry)
 
     def _owner(self, window: Window[TrackedClip], own: dict[Track, np.ndarray], forced: np.ndarray) -> Track:
         """The track that the picture's score belongs to. One that has an event keeps it, unless clearly beaten."""
@@ -161,7 +165,7 @@ class Docket:
         entry, track.opened_s = self._open.pop(track), None
         if entry.is_leaving and not (track.is_announced or entry.incident.peak.is_fault):
             return
-        yield from _news(track, entry)
+        yield from _news(entry)
         track.is_announced = False
         assert entry.hysteresis.open
         yield entry.incident.ended(entry.hysteresis.open, calmed=calmed)
@@ -172,12 +176,12 @@ def _levels_of(track: Track, window: Window[TrackedClip]) -> np.ndarray:
     return window.weights @ [clip.parts[track].levels if track in clip.parts else nothing for clip in window.around]
 
 
-def _news(track: Track, entry: _Entry) -> Iterator[EventStart | FaultStart]:
+def _news(entry: _Entry) -> Iterator[EventStart | FaultStart]:
     episode, incident = entry.hysteresis.open, entry.incident
     assert episode
-    if not track.is_announced:
-        track.is_announced = True
+    if not entry.start_told:
+        entry.start_told = True
         yield EventStart(incident.event(episode))
-    if incident.peak.is_fault and not entry.fault_announced:
-        entry.fault_announced = True
+    if incident.peak.is_fault and not entry.fault_told:
+        entry.fault_told = True
         yield FaultStart(incident.event(episode))

@@ -98,6 +98,11 @@ class Incident:
         self._settled_s = -math.inf
         self.add(first)
 
+    @property
+    def has_shown(self) -> bool:
+        """Whether any of its clips was odd in itself."""
+        return bool(self._track)
+
     def add(self, candidate: Candidate) -> None:
         clip = candidate.clip
         new, old = clip.scorer.state.settings, self._latest.scorer.state.settings

@@ -83,7 +83,9 @@ async function showCurrent() {
 
 function step(by) {
   const next = queue[currentPlace() + by];
-  if (next) location.replace(`#event-${next.id}`);
+  if (!next) return;
+  currentId = next.id; // at once, since the next key may come before the link is followed
+  location.replace(`#event-${next.id}`);
 }
 
 async function update() {
