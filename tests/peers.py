@@ -13,6 +13,8 @@ import threading
 import time
 import urllib.error
 import urllib.request
+from email.header import decode_header, make_header
+from urllib.parse import unquote_plus
 
 PASSWORD = "s3cret!pw"
 
@@ -249,6 +251,12 @@ def receiver(answer=lambda number: (200, {})):
     requests = []
 
     class Handler(Quiet):
+        @property
+        def text(self):
+            """All that it says, wherever the sender's version puts that."""
+            headers = (str(make_header(decode_header(value))) for value in self.headers.values())
+            return " ".join([unquote_plus(self.path), *headers, self.body.decode(errors="replace")])
+
         def do_POST(self):
             self.body, self.at = self.rfile.read(int(self.headers["Content-Length"])), time.monotonic()
             self.status, headers = answer(len(requests))

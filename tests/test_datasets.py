@@ -53,7 +53,7 @@ def test_every_form_of_ped2s_labels_agrees(shared, tmp_path):
         data = open_dataset(root)
         assert data.kind == "UCSD"
         assert [t.tolist() for t in truths(data)] == [t.tolist() for t in expected]
-    mask = open_dataset(official).labels[str(official / "Test/Test004")].mask(100)
+    mask = open_dataset(official).labels[str(official / "Test/Test004")].masks()[100]
     assert mask.any() and (mask == masks["Test004"][100, ::4, ::4]).all()
 
     shutil.rmtree(packaged / "testing/frames/03")
@@ -80,7 +80,7 @@ def test_avenues_official_masks(shared, tmp_path):
     assert data.kind == "CUHK Avenue" and data.label_set.endswith("(the official masks)")
     expected = truths(open_dataset(shared / "footage/avenue-part"))
     assert [t.tolist() for t in truths(data)] == [t.tolist() for t in expected]
-    assert data.labels[data.test[-1].name].mask(30).shape == (360, 640)
+    assert data.labels[data.test[-1].name].masks()[30].shape == (360, 640)
 
 
 def test_avenues_other_label_set(shared, tmp_path):

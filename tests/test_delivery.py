@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
-from urllib.parse import unquote_plus
 
 import hypothesis.strategies as st
 import pytest
@@ -138,7 +137,7 @@ def test_a_phone_gets_a_sentence_a_picture_and_a_link_and_several_events_in_one_
             eventually(lambda: requests)
             for item in (event("b"), event("c", cause="frozen"), event("c", "camera_change", cause="frozen")):
                 alerts.add(item)
-        first, second = (unquote_plus(request.path) + request.body.decode() for request in requests)
+        first, second = (request.text for request in requests)
     assert "gate: Unusual speed" in first and "At 2020-01-02 09:14:03 in the door: Something moves faster" in first
     assert "http://page/#event-a" in first and requests[0].body == b"the picture"
     assert "gate: 2 events" in second and second.count("All movement stopped") == 1

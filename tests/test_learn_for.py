@@ -4,7 +4,6 @@ import json
 import shutil
 import signal
 from contextlib import closing
-from urllib.parse import unquote_plus
 
 import cv2
 import numpy as np
@@ -70,7 +69,7 @@ def test_one_command_learns_through_failures_and_then_sends_a_picture(server, de
             server.publish(encode(tmp_path / "van.mp4", staged(12, driving((4, 120), (12, 120))), fps=FPS))
             alert = eventually(lambda: next((r for r in requests if r.body[:2] == b"\xff\xd8"), None))
             assert cv2.imdecode(np.frombuffer(alert.body, np.uint8), cv2.IMREAD_COLOR).shape == (270, 480, 3)
-            assert f"{url}#event-" in unquote_plus(alert.path)
+            assert f"{url}#event-" in alert.text
             assert watch.stop() == 0
     ours, theirs = (found(vpc.load(each), incidents) for each in (path, demo / "demo.vpc"))
     assert [cause for cause, *_ in ours] == [cause for cause, *_ in theirs]

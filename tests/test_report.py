@@ -130,7 +130,7 @@ def test_order_filters_and_keys_keep_the_row_and_its_clip_in_view(browser, tmp_p
             expect(page.locator("#count")).to_have_text(f"{count} of 300 events")
         page.get_by_label("Order", exact=True).select_option("score")
         expect(page.locator("#rows em")).to_have_text(["10.0", "9.0", "8.0", "7.0", "6.0"])
-        page.get_by_label("Verdict").select_option("incident")
+        page.get_by_label("Verdict", exact=True).select_option("incident")
         expect(page.locator("#nothing")).to_have_text("No event matches these filters.")
 
 

@@ -121,12 +121,12 @@ def test_verdicts_on_results_outlast_scoring_again(browser, demo, van, incidents
         run("score", path, twin, "-o", out)
         expect(page.locator("h1")).to_have_text("Nothing unusual was found")
         expect(page.locator("#rows .tag")).to_have_text(["Incident", "Normal"])
-        page.get_by_label("Verdict").select_option("incident")
+        page.get_by_label("Verdict", exact=True).select_option("incident")
         expect(page.locator("#standing")).to_contain_text("from an earlier run")
         page.wait_for_function("() => document.querySelector('#clip video')?.currentTime > 0.3")
 
         run("forget", path, 2)
-        page.get_by_label("Verdict").select_option("none")
+        page.get_by_label("Verdict", exact=True).select_option("none")
         expect(page.locator("#headline")).to_have_text("Unfamiliar sight")
 
 

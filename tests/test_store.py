@@ -29,7 +29,7 @@ def test_format_1_opens_whole(tmp_path):
         assert [(e.origin, e.summary["cause"], e.verdict) for e in events] == [
             ("score", "appearance", "normal"),
             ("score", "motion", "incident"),
-            ("watch", "appearance", None),
+            ("watch", "lingering", None),
         ]
         assert events[0].taught_by == events[0].id and events[2].summary["zones"] == ["drive"]
         assert set(events[2].files) == {"snapshot", "thumb", "evidence", "clip", "heat", "region", "normal"}

@@ -66,6 +66,12 @@ class Model:
         self._options = options or {}  # those of the fit, with which an earlier fit's lessons are learned again
         self._unsaved: list[Callable[[State], State]] = []
 
+    def __repr__(self) -> str:
+        state = self.state
+        return (
+            f"<Model {state.id}: preset {state.preset}, {len(state.sources):,} sources, {self.path or 'not saved'}>"
+        )
+
     @property
     def path(self) -> Path | None:
         """Where it was loaded from, or last saved."""
@@ -109,6 +115,7 @@ class Model:
         fps: float | None = None,
         sensitivity: float = 1.0,
         ignore: Sequence[Region] = (),
+        heat: bool = False,
         since: When | None = None,
         until: When | None = None,
         timezone: str | tzinfo | None = None,
@@ -133,7 +140,7 @@ class Model:
         if videos and not timelines and not failures:
             reason = "None of the footage lies between since and until: check them, and the time zone."
             failures = [Failure(videos[0].name, reason)]
-        return Scan(scorer, self.digest, threshold, timelines, failures, ray, progress)
+        return Scan(scorer, self.digest, threshold, timelines, failures, ray, progress, heat)
 
     def detector(self, sensitivity: float = 1.0, heat: bool = False) -> Detector:
         """For your own loop over a camera's frames: `push` each, and `flush` at the end."""

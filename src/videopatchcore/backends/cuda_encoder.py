@@ -16,7 +16,7 @@ class TorchRuntime:
     batch = 128
 
     def __init__(self, trunk: Trunk, device: str, precision: str) -> None:
-        self.channels = sum(trunk.stages.feature_info.channels())
+        self.channels = trunk.channels
         self._device = device
         self._trunk = trunk.to(device, getattr(torch, precision), memory_format=torch.channels_last)
         self._waiting: list[tuple[torch.Tensor, Future[tuple[torch.Tensor, torch.Tensor]]]] = []

@@ -16,8 +16,8 @@ SHIPPED_GRAPH = Path(__file__).with_name(f"{SHIPPED}.onnx")
 def require_exporter(encoder: str, *, published_input: bool) -> None:
     if published_input:
         require_extra("paper", "A paper preset")
-    elif architecture_of(encoder) != SHIPPED:
-        require_extra("encoders", f"The encoder {encoder}")
+    elif (architecture := architecture_of(encoder)) != SHIPPED:
+        require_extra("paper" if "/" in architecture else "encoders", f"The encoder {encoder}")
 
 
 def float_graph_of(weights: Weights, size: tuple[int, int], *, published_input: bool) -> bytes:

@@ -2,14 +2,21 @@
 
 import logging
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+from onnxruntime.quantization import (
+    CalibrationDataReader,
+    QuantFormat,
+    QuantType,
+    quantize_dynamic,
+    quantize_static,
+)
 
 from ..storage import writing
 from .sparse_graph import make_sparse
@@ -25,9 +32,19 @@ class _Reader(CalibrationDataReader):  # type: ignore[misc]
 
 def quantize(graph: Path, pictures: Sequence[np.ndarray], *, sparse: bool) -> bytes:
     model, size = onnx.load_model_from_string(graph.read_bytes()), pictures[0].shape[1::-1]
-    _pool_by_convolution(model.graph)
     _widen_the_head(model.graph, size[0])
-    model = _quantized(model, pictures)
+    if any(node.op_type == "Softmax" for node in model.graph.node):
+        # A transformer's values have outliers that no fixed range holds.
+        return _quantized(model, partial(quantize_dynamic, op_types_to_quantize=["MatMul"])).SerializeToString()
+    _pool_by_convolution(model.graph)
+    with_fixed_ranges = partial(
+        quantize_static,
+        calibration_data_reader=_Reader(pictures),
+        quant_format=QuantFormat.QDQ,
+        op_types_to_quantize=["Conv", "Add", "Relu", "AveragePool", "MaxPool"],
+        activation_type=QuantType.QUInt8,
+    )
+    model = _quantized(model, with_fixed_ranges)
     if sparse:
         make_sparse(model, size)
     return model.SerializeToString()
@@ -64,7 +81,7 @@ def _widen_the_head(graph: onnx.GraphProto, width: int) -> None:
     del graph.value_info[:]
 
 
-def _quantized(model: onnx.ModelProto, pictures: Sequence[np.ndarray]) -> onnx.ModelProto:
+def _quantized(model: onnx.ModelProto, quantizer: Callable[..., None]) -> onnx.ModelProto:
     def not_advice(record: logging.LogRecord) -> bool:
         return not record.getMessage().startswith("Please ")
 
@@ -76,17 +93,8 @@ def _quantized(model: onnx.ModelProto, pictures: Sequence[np.ndarray]) -> onnx.M
         with tempfile.TemporaryDirectory() as folder, writing(f"scratch files to {folder}"):
             source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
             source.write_bytes(model.SerializeToString())
-            quantize_static(
-                source,
-                result,
-                _Reader(pictures),
-                quant_format=QuantFormat.QDQ,
-                op_types_to_quantize=["Conv", "Add", "Relu", "AveragePool", "MaxPool"],
-                activation_type=QuantType.QUInt8,
-                per_channel=True,
-                # Seven-bit weights cannot saturate on processors without VNNI, so all machines agree.
-                reduce_range=True,
-            )
+            # Seven-bit weights cannot saturate on processors without VNNI, so all machines agree.
+            quantizer(source, result, per_channel=True, reduce_range=True)
             return onnx.load_model_from_string(result.read_bytes())
     finally:
         root.removeFilter(not_advice)

@@ -1,13 +1,20 @@
-"""The encoder in PyTorch, cut after its stride-16 stage."""
+"""The encoder in PyTorch: a convolutional network cut after its stride-16 stage, or a vision transformer."""
 
+import json
 from typing import Any
 
 import timm
 import torch
+import torch.nn.functional as F
 
 from ..errors import UsageError, VpcError
+from ..extras import require_extra
+from .canvas import CELL
 from .export import to_onnx
 from .weights import Weights
+
+# A transformer's two maps come from the blocks at these shares of its depth. Later blocks are not run.
+DEPTHS = (0.5, 0.75)
 
 
 class Trunk(torch.nn.Module):  # type: ignore[misc]
@@ -15,13 +22,11 @@ class Trunk(torch.nn.Module):  # type: ignore[misc]
 
     def __init__(self, weights: Weights, *, published_input: bool) -> None:
         super().__init__()
-        self.stages = _stages(weights)
-        config = self.stages.pretrained_cfg
-        mean, deviation = config["mean"], config["std"]
+        self.stages, self.channels, (mean, deviation) = (_of_timm if weights.is_timm else _of_transformers)(weights)
         if published_input:
             mean = deviation = (0.5, 0.5, 0.5)
             # Reversing the first filters' input channels feeds BGR at no cost.
-            first = self.stages.get_submodule(next(n for n, m in self.stages.named_modules() if _is_conv(m)))
+            first = next(module for module in self.stages.modules() if isinstance(module, torch.nn.Conv2d))
             first.weight.data = first.weight.data.flip(1)
         self.register_buffer("mean", 255 * torch.tensor(mean))
         self.register_buffer("scale", 1 / (255 * torch.tensor(deviation)))
@@ -36,25 +41,69 @@ class Trunk(torch.nn.Module):  # type: ignore[misc]
         return to_onnx(self, torch.zeros((2, size[1], size[0], 3)), free_axes, optimize=optimize)
 
 
-def _is_conv(module: torch.nn.Module) -> bool:
-    return isinstance(module, torch.nn.Conv2d)
+class _Transformer(torch.nn.Module):  # type: ignore[misc]
+    """The picture is resized so that a patch is a cell. Its maps have one stride, so the first is enlarged."""
+
+    def __init__(self, network: torch.nn.Module, patch: int) -> None:
+        super().__init__()
+        self.network = network
+        self._patch = patch
+
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        size = [side // CELL * self._patch for side in pictures.shape[2:]]
+        maps = self.network(F.interpolate(pictures, size, mode="bilinear"))
+        earlier, later = getattr(maps, "feature_maps", maps)
+        return F.interpolate(earlier, scale_factor=2), later
 
 
-def _stages(weights: Weights) -> torch.nn.Module:
+# The network, the channels of both maps, and the mean and deviation of its input.
+Stages = tuple[torch.nn.Module, int, tuple[Any, Any]]
+
+
+def _of_timm(weights: Weights) -> Stages:
     name = weights.architecture
     try:
-        strides = timm.create_model(name, features_only=True).feature_info.reduction()
+        strides = timm.create_model(name, features_only=True, out_indices=None).feature_info.reduction()
     except RuntimeError as error:
         raise UsageError(f"timm has no model {name!r} that gives feature maps.") from error
-    if 8 not in strides or 16 not in strides:
+    is_transformer = len(set(strides)) == 1
+    if is_transformer:
+        options = {"out_indices": [round(depth * len(strides)) - 1 for depth in DEPTHS], "dynamic_img_size": True}
+    elif 8 in strides and 16 in strides:
+        options = {"out_indices": [strides.index(8), strides.index(16)]}
+    else:
         raise UsageError(f"The encoder must have maps of stride 8 and 16, but {name} has {sorted(set(strides))}.")
     try:
-        return timm.create_model(
-            name,
-            pretrained=True,
-            pretrained_cfg_overlay={"file": str(weights.file)},
-            features_only=True,
-            out_indices=(strides.index(8), strides.index(16)),
-        )
+        overlay = {"file": str(weights.file)}
+        network = timm.create_model(name, True, pretrained_cfg_overlay=overlay, features_only=True, **options)
     except Exception as error:  # each checkpoint format fails in its own way
         raise VpcError(f"{weights.file} does not hold the weights of {name}.") from error
+    config, channels = network.pretrained_cfg, sum(network.feature_info.channels())
+    return (
+        _Transformer(network, strides[0]) if is_transformer else network,
+        channels,
+        (config["mean"], config["std"]),
+    )
+
+
+def _of_transformers(weights: Weights) -> Stages:
+    require_extra("paper", f"The encoder {weights.architecture}")
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    folder = weights.file.parent
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
+        blocks = [round(depth * config.num_hidden_layers) for depth in DEPTHS]
+        network = transformers.AutoBackbone.from_pretrained(str(folder), out_indices=blocks, local_files_only=True)
+        inputs = json.loads((folder / "preprocessor_config.json").read_bytes())
+        return (
+            _Transformer(network, config.patch_size),
+            2 * config.hidden_size,
+            (inputs["image_mean"], inputs["image_std"]),
+        )
+    except (OSError, ValueError, AttributeError, KeyError) as error:
+        raise UsageError(
+            f"{folder} holds no vision transformer that transformers can load as a backbone."
+        ) from error

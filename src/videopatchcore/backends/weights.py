@@ -20,14 +20,18 @@ PINNED = {
 
 @dataclass(frozen=True)
 class Weights:
-    architecture: str  # a timm model name
+    architecture: str  # a timm model's name, or OWNER/NAME for one of transformers
     file: Path
     sha256: str
     revision: str | None  # None for local weights
 
+    @property
+    def is_timm(self) -> bool:
+        return "/" not in self.architecture
+
 
 def find_weights(encoder: str, revision: str | None = None) -> Weights:
-    """`encoder` is a timm name, a weights file, or a folder as the hub lays it out."""
+    """`encoder` is a name for timm or transformers, a weights file, or a folder as the hub lays it out."""
     if Path(encoder).exists():
         architecture, file = _local(Path(encoder))
         revision = None
@@ -35,8 +39,11 @@ def find_weights(encoder: str, revision: str | None = None) -> Weights:
         raise VpcError(f"The encoder's weights are not at {encoder}.")
     else:
         architecture = _tagged(encoder.removeprefix("timm/"))
-        file = hub_file(f"timm/{architecture}", "model.safetensors", revision)
+        repository = architecture if "/" in architecture else f"timm/{architecture}"
+        file = hub_file(repository, "model.safetensors", revision)
         revision = file.parent.name
+        for name in ("config.json", "preprocessor_config.json") if "/" in architecture else ():
+            hub_file(repository, name, revision)
     with file.open("rb") as stream:
         return Weights(architecture, file, hashlib.file_digest(stream, "sha256").hexdigest(), revision)
 
@@ -66,7 +73,7 @@ def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
 
 
 def _tagged(name: str) -> str:
-    if "." in name:
+    if "." in name or "/" in name:
         return name
     require_extra("encoders", f"The encoder {name}")
     import timm
@@ -85,6 +92,8 @@ def _local(path: Path) -> tuple[str, Path]:
         return file.stem, file
     try:
         config = json.loads(file.with_name("config.json").read_bytes())
+        if "model_type" in config:
+            return f"transformers/{config['model_type']}", file
         tag = config["pretrained_cfg"].get("tag")
         return config["architecture"] + (f".{tag}" if tag else ""), file
     except (OSError, ValueError, KeyError) as error:

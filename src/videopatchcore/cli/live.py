@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from ..errors import UsageError
 from . import options
 from .printer import Printer
+from .shared import clock_options, taking
 
 REVIEW_PORT = "8765"
 
@@ -25,6 +26,7 @@ Web = Annotated[
 WebUrl = Annotated[str | None, Option(metavar="URL", help="The page's address behind a proxy, or under a name.")]
 
 
+@taking(clock_options)
 def watch(
     model: Annotated[
         Path, Argument(metavar="MODEL.vpc|CAMERAS.toml", help="A model, or a file that names cameras.")
@@ -55,9 +57,7 @@ def watch(
     cooldown: Annotated[float | None, Option(metavar="SECONDS", help="Between deliveries. Default: 30.")] = None,
     status: Annotated[float | None, Option(metavar="SECONDS", help="Between status lines. Default: 60.")] = None,
     fps: options.Fps = None,
-    timezone: options.Timezone = None,
-    clock: options.Clock = None,
-    join: options.Join = False,
+    **shared: Any,
 ) -> None:
     """Watch live cameras, and print a JSON line for each thing that happens."""
     from ..backends.backend import default_backend
@@ -82,9 +82,7 @@ def watch(
         "cooldown_s": cooldown,
         "status_s": status,
         "fps": fps,
-        "timezone": timezone,
-        "clock": clock,
-        "join": join or None,
+        **{name: value or None for name, value in shared.items()},
     }
     given = {name: value for name, value in given.items() if value is not None}
     if (model.suffix.lower() == ".toml") == bool(sources):

@@ -11,53 +11,25 @@ from ..commands import seconds_in, vpc_command
 from ..errors import UsageError
 from ..results.wording import duration, position, stretch
 from . import options
+from .shared import clock_options, footage_options, model_options, run_options, taking
 
 
+@taking(model_options, footage_options, clock_options, run_options)
 def fit(
     normal: Annotated[
         list[str], Argument(metavar="NORMAL...", help="Videos, frame folders, folders of them, or a stream.")
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL.vpc", help="Where to write the model.")],
-    preset: options.Preset = "realtime",
-    encoder: options.Encoder = None,
-    ignore: options.Ignore = None,
-    fps: options.Fps = None,
     record: Annotated[
         str | None, Option("--duration", metavar="SECONDS", help="Record a stream for this long; also as M:SS.")
     ] = None,
-    timezone: options.Timezone = None,
-    clock: options.Clock = None,
-    join: options.Join = False,
-    precision: options.Precision = None,
-    overrides: options.Overrides = None,
-    detector: options.Detector = None,
-    classes: options.Classes = None,
-    boxes: options.Boxes = None,
-    save_boxes: options.SaveBoxes = None,
-    ray: options.Ray = None,
+    **shared: Any,
 ) -> None:
-    """Memorize a camera's normal footage."""
+    """Memorize a camera's normal footage. The default preset is realtime."""
     from ..api.fit import fit
 
-    settings = options.settings_from(
-        preset, overrides, encoder=encoder, precision=precision, detector=detector, classes=classes
-    )
-    model = fit(
-        normal,
-        output=output,
-        preset=preset,
-        fps=fps,
-        duration_s=None if record is None else seconds_in(record),
-        ignore=ignore or (),
-        timezone=timezone,
-        clock=clock,
-        join=join,
-        boxes=boxes,
-        save_boxes=save_boxes,
-        ray=ray,
-        progress=True,
-        **settings,
-    )
+    duration_s = None if record is None else seconds_in(record)
+    model = fit(normal, output=output, duration_s=duration_s, progress=True, **shared)
     print(f"Wrote {output}.", *describe_footage(model.info()), sep="\n")
     for source in model.state.lessons:
         print(f"Learned again, as lesson {source.id}: {stretch(source.start_s, source.end_s)} of {source.video}")

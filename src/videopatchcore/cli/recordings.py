@@ -2,12 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from ..results.wording import not_judged, stretch, when
 from . import options
+from .shared import clock_options, footage_options, run_options, taking
 
 if TYPE_CHECKING:
     from ..engine.scan import Scan
@@ -50,12 +51,12 @@ def demo(output: Folder = Path("vpc-demo")) -> None:
         _run(model.plan(incidents, progress=True), Output(folder, path))
 
 
+@taking(footage_options, clock_options, run_options)
 def score(
     model: options.ModelFile,
     videos: Annotated[list[str], Argument(metavar="VIDEO...", help="Videos, frame folders, or folders of them.")],
     output: Folder,
     sensitivity: options.Sensitivity = 1.0,
-    ignore: options.Ignore = None,
     report: Annotated[bool, Option(help="Write report.html.")] = True,
     annotate: Annotated[
         bool, Option("--annotate", help="Write a copy of each video with its events marked.")
@@ -64,13 +65,7 @@ def score(
         str | None, Option(metavar="TIME", help="Skip what is earlier, such as 2027-01-02T01:30.")
     ] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Skip what is later.")] = None,
-    timezone: options.Timezone = None,
-    clock: options.Clock = None,
-    join: options.Join = False,
-    fps: options.Fps = None,
-    boxes: options.Boxes = None,
-    save_boxes: options.SaveBoxes = None,
-    ray: options.Ray = None,
+    **shared: Any,
 ) -> None:
     """Score every frame, and report the events."""
     from ..api.model import load
@@ -78,21 +73,7 @@ def score(
     from ..results.run import Output
 
     threshold_for(sensitivity)
-    scan = load(model).plan(
-        videos,
-        fps=fps,
-        sensitivity=sensitivity,
-        ignore=ignore or (),
-        since=since,
-        until=until,
-        timezone=timezone,
-        clock=clock,
-        join=join,
-        boxes=boxes,
-        save_boxes=save_boxes,
-        ray=ray,
-        progress=True,
-    )
+    scan = load(model).plan(videos, sensitivity=sensitivity, since=since, until=until, progress=True, **shared)
     _run(scan, Output(output, model, report, annotate))
 
 

@@ -10,6 +10,21 @@ from ..signals.signal import Contrast
 
 Box = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels of the upright frame
 
+# In tables: before the box and after it. New columns go at the end, where they move no other.
+EVENT_FIELDS = (
+    "video",
+    "start_s",
+    "end_s",
+    "first_frame",
+    "last_frame",
+    "peak_score",
+    "peak_s",
+    "peak_frame",
+    "cause",
+)
+BOX_FIELDS = ("x1", "y1", "x2", "y2")
+LATER_FIELDS = ("id", "start", "end", "end_video", "peak_video", "settled")
+
 
 @dataclass(frozen=True)
 class Heat:
@@ -56,14 +71,18 @@ class Event:
     box: Box
     cause: str
     nearest: Nearest | None
-    contrast: Contrast | None = field(repr=False, compare=False)  # with the nearest
+    contrast: Contrast | None = field(compare=False)  # with the nearest
     # Each signal's share in the peak. The cause has the largest, unless it is a fault or the light.
-    reasons: dict[str, float] = field(repr=False, compare=False)
-    times: Times = field(repr=False, compare=False)
-    heat: dict[str, Heat] = field(repr=False, compare=False)
+    reasons: dict[str, float] = field(compare=False)
+    times: Times = field(compare=False)
+    heat: dict[str, Heat] = field(compare=False)
     # Where to look as it unfolds: rows of a start and an end on the timeline, and a box in fractions of the frame.
-    track: np.ndarray = field(repr=False, compare=False)
-    evidence: Evidence | None = field(repr=False, compare=False)  # for a lesson; None until it has ended
+    track: np.ndarray = field(compare=False)
+    evidence: Evidence | None = field(compare=False)  # for a lesson; None until it has ended
+
+    def __repr__(self) -> str:
+        when = self.start or f"{self.start_s:.1f} s"
+        return f"<Event {self.id}: {self.cause} {self.peak_score:.2f}, from {when} in {self.video}>"
 
     def record(self, *names: str, digits: int) -> dict[str, Any]:
         """Those fields, as files and messages have them."""

@@ -39,8 +39,9 @@ class Leg:
 class Legs:
     """One timeline's legs in a folder, which must belong to this model and threshold."""
 
-    def __init__(self, timeline: Timeline, scorer: Scorer, threshold: float, folder: Path) -> None:
+    def __init__(self, timeline: Timeline, scorer: Scorer, threshold: float, folder: Path, *, heat: bool) -> None:
         self.timeline = timeline
+        self._heat = heat
         self._scorer = scorer
         self._threshold = threshold
         self._folder = folder
@@ -84,7 +85,7 @@ class Legs:
         return _Walk(self.timeline, range(1), 0, self._detector(range(1), None), advance).leg()
 
     def _detector(self, numbers: range, recent: RecentMemory | None) -> Detector:
-        return Detector(self._scorer, self._threshold, whole=numbers, recent=recent)
+        return Detector(self._scorer, self._threshold, heat=self._heat, whole=numbers, recent=recent)
 
     def _file(self, numbers: range) -> Path:
         around = self.timeline.around(numbers, self._history_s)

@@ -26,6 +26,7 @@ class Scan:
     refused: list[Failure]  # the inputs that are on no timeline
     ray: str | None = None
     progress: bool = False
+    heat: bool = False
 
     @contextmanager
     def updates(self) -> Iterator[Iterator[Update]]:
@@ -33,7 +34,7 @@ class Scan:
         # Named by where the footage starts, so that files can be added to it between two runs.
         start = self.timelines[0].entries[0].video.path if self.timelines else None
         ignored = self.scorer.ignored and self.scorer.ignored.ignored.tobytes()
-        key = key_of("score", self.digest, self.threshold, ignored, start.resolve()) if start else None
+        key = key_of("score", self.digest, self.threshold, self.heat, ignored, start.resolve()) if start else None
         with workspace(key) as folder, closing(self._updates(folder)) as updates:
             yield updates
 
@@ -42,7 +43,9 @@ class Scan:
         files = defaultdict(list)
         for file in folder.iterdir():
             files[file.name.partition("-")[0]].append(file)
-        all_legs = [Legs(timeline, self.scorer, self.threshold, folder) for timeline in self.timelines]
+        all_legs = [
+            Legs(timeline, self.scorer, self.threshold, folder, heat=self.heat) for timeline in self.timelines
+        ]
         plans = [list(self._plan(legs, legs.finished(files))) for legs in all_legs]
         batches = [(place, step) for place, plan in enumerate(plans) for step in plan if isinstance(step, range)]
 

@@ -1,7 +1,7 @@
 """Every frame's score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,8 +16,11 @@ class Scores:
     score: np.ndarray
     levels: dict[str, np.ndarray]  # each signal's smoothed part in the score, on the same scale
     distances: dict[str, np.ndarray]  # each signal's raw distance for the frame's clip
-    heat: np.ndarray | None = field(default=None, repr=False)  # frames x rows x columns: each cell's own score
+    heat: np.ndarray | None = None  # frames x rows x columns: each cell's own score
     speed_not_judged_s: float = 0.0  # how much of it has too few frames a second for speed and direction
+
+    def __repr__(self) -> str:
+        return f"<Scores of {self.video}: {len(self.frame):,} frames, highest {self.score.max(initial=0):.2f}>"
 
     @classmethod
     def join(cls, parts: Sequence["Scores"]) -> "Scores":

@@ -41,15 +41,17 @@ class Dataset:
         return [pair for pair in groups.values() if pair[1]]
 
 
-def open_dataset(root: Path, labels: Path | None = None, fps: float | None = None) -> Dataset:
+def open_dataset(
+    root: Path, labels: Path | None = None, fps: float | None = None, *, train: bool = True
+) -> Dataset:
     """`labels` names the file or folder to use, where there is a choice or they lie elsewhere."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder.")
-    train, test = _split(root, "train", ("videos", "frames")), _split(root, "test", ("frames", "videos"))
+    folders = [_split(root, "train", ("videos", "frames"))] if train else []
+    folders.append(_split(root, "test", ("frames", "videos")))
     form, files = _label_files(labels or root)
     kind = _kind(form, files, root)
-    videos = [_videos(folder, fps, FPS.get(kind, DEFAULT_FPS)) for folder in (train, test)]
-    tests = videos[1]
+    *training, tests = (_videos(folder, fps, FPS.get(kind, DEFAULT_FPS)) for folder in folders)
     try:
         found = _read_labels(form, files, root, tests, stored_length)
     except LengthError:
@@ -60,7 +62,7 @@ def open_dataset(root: Path, labels: Path | None = None, fps: float | None = Non
         label_set += (
             " (the official masks)" if form == "masks" else " (the re-packaged set, not the official masks)"
         )
-    return Dataset(kind, label_set, videos[0], tests, found)
+    return Dataset(kind, label_set, training[0] if train else [], tests, found)
 
 
 def _read_labels(

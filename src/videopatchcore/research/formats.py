@@ -29,7 +29,7 @@ def read_ucsd(path: Path, videos: Sequence[Video], counts: Sequence[int]) -> dic
         if masks := sorted(folder.glob("[!.]*.bmp"), key=lambda file: natural_order(file.name)):
             if len(masks) != count:
                 raise LengthError(f"{video.name} has {count} frames, but {folder} has {len(masks)} masks.")
-            labels[video.name] = replace(labels[video.name], mask=partial(_picture_mask, masks))
+            labels[video.name] = replace(labels[video.name], masks=partial(_picture_masks, masks))
     return labels
 
 
@@ -56,9 +56,8 @@ def read_avenue_masks(files: Sequence[Path], videos: Sequence[Video]) -> dict[st
             return loadmat(path)["volLabel"].ravel()
 
     def read(path: Path) -> Labels:
-        # Read again when needed: all of Avenue's masks take 3.5 GB.
         flags = np.array([mask.any() for mask in volume(path)])
-        return Labels(str(path), flags, mask=lambda frame: volume(path)[frame])
+        return Labels(str(path), flags, masks=partial(volume, path))
 
     return _by_name(files, videos, read)
 
@@ -66,8 +65,7 @@ def read_avenue_masks(files: Sequence[Path], videos: Sequence[Video]) -> dict[st
 def read_frame_arrays(files: Sequence[Path], videos: Sequence[Video]) -> dict[str, Labels]:
     def read(path: Path) -> Labels:
         pixels = path.parent.with_name("test_pixel_mask") / path.name
-        mask = (lambda frame: np.load(pixels, mmap_mode="r")[frame]) if pixels.exists() else None
-        return Labels(str(path), _flags(path), mask=mask)
+        return Labels(str(path), _flags(path), masks=partial(_array_masks, pixels) if pixels.exists() else None)
 
     return _by_name(files, videos, read)
 
@@ -75,15 +73,11 @@ def read_frame_arrays(files: Sequence[Path], videos: Sequence[Video]) -> dict[st
 def with_masks(path: Path, videos: Sequence[Video], labels: dict[str, Labels]) -> dict[str, Labels]:
     """Add masks.npz: for some or all videos, an array of frames x height x width."""
 
-    def mask(name: str, frame: int) -> np.ndarray:
-        with _reading(path), np.load(path) as arrays:
-            return arrays[name][frame]
-
     matcher, labels = Matcher(videos), dict(labels)
     with _reading(path), np.load(path) as arrays:
         for name in arrays:
             video = matcher.find(name, str(path))
-            labels[video.name] = replace(labels[video.name], mask=partial(mask, name))
+            labels[video.name] = replace(labels[video.name], masks=partial(_array_masks, path, name))
     return labels
 
 
@@ -116,9 +110,17 @@ def _flags(path: Path) -> np.ndarray:
     return flags.ravel().astype(bool)
 
 
-def _picture_mask(files: Sequence[Path], frame: int) -> np.ndarray:
-    with _reading(files[frame]):
-        return cv2.imdecode(np.fromfile(files[frame], np.uint8), cv2.IMREAD_GRAYSCALE) > 0
+def _picture_masks(files: Sequence[Path]) -> list[np.ndarray]:
+    with _reading(files[0].parent):
+        return [cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_GRAYSCALE) > 0 for file in files]
+
+
+def _array_masks(path: Path, name: str | None = None) -> np.ndarray:
+    with _reading(path):
+        masks = np.load(path, mmap_mode="r") if name is None else np.load(path)[name]
+        if masks.ndim != 3:
+            raise ValueError("masks must be frames x height x width")
+    return masks
 
 
 @contextmanager

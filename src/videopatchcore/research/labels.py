@@ -7,6 +7,8 @@ import numpy as np
 
 from .lengths import LengthError
 
+Masks = Sequence[np.ndarray] | np.ndarray  # each frame's anomalous pixels
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -16,7 +18,7 @@ class Labels:
     flags: np.ndarray | None = None
     frames: Sequence[tuple[int, int]] = ()
     seconds: Sequence[tuple[float, float]] = ()
-    mask: Callable[[int], np.ndarray] | None = None  # a frame's anomalous pixels
+    masks: Callable[[], Masks] | None = None  # read when needed: all of Avenue's take 3.5 GB
 
     def check(self, video: str, count: int, length_s: float) -> None:
         if self.flags is not None and len(self.flags) != count:

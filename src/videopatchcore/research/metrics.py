@@ -48,9 +48,11 @@ def event_metrics(results: Results, labels: dict[str, Labels], sizes: dict[str, 
         false_alarms += not any(truths[video][frames].any() for video, frames in covered.items())
         for video, frames in covered.items():
             insides[video] |= frames
-        if mask := labels[peak_video := event.peak_video or event.video].mask:
-            touching.append(_touches(event, mask(event.peak_frame), sizes[peak_video]))
     for scores in videos:
+        peaking = [event for event in events if (event.peak_video or event.video) == scores.video]
+        if peaking and (read_masks := labels[scores.video].masks):
+            masks = read_masks()
+            touching += [_touches(event, masks[event.peak_frame], sizes[scores.video]) for event in peaking]
         truth, inside = truths[scores.video], insides[scores.video]
         for start, end in np.flatnonzero(np.diff(truth, prepend=False, append=False)).reshape(-1, 2):
             ranges += 1

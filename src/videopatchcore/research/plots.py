@@ -22,15 +22,19 @@ def plot_roc(evaluation: Evaluation, path: Path) -> None:
     axes.plot([0, 1], [0, 1], color="0.8", linestyle="--")
     axes.plot(*roc_curve(truth, score)[:2])
     axes.set(xlabel="Normal frames flagged", ylabel="Anomalous frames flagged", aspect=1)
-    title = f"{metrics['dataset']}, {metrics['protocol']} protocol: AUROC {100 * metrics['auroc']:.1f}"
+    title = f"{metrics['dataset']}, {_origin(metrics)}: AUROC {100 * metrics['auroc']:.1f}"
     axes.set_title(title, parse_math=False, fontsize=10)
     save(figure, path)
 
 
 def plot_scores(evaluation: Evaluation, path: Path) -> None:
-    protocol = evaluation.metrics["protocol"]
     panels = [(c.video, {"score": c.score}, c.anomalous) for c in evaluation.curves[:MOST_PANELS]]
-    plot_curves(panels, f"Scores against labels (shaded), {protocol} protocol", path, protocol == "deployable")
+    title = f"Scores against labels (shaded), {_origin(evaluation.metrics)}"
+    plot_curves(panels, title, path, evaluation.metrics.get("protocol") == "deployable")
+
+
+def _origin(metrics: dict[str, Any]) -> str:
+    return Path(metrics["scores"]).name if "scores" in metrics else f"{metrics['protocol']} protocol"
 
 
 def plot_curves(
@@ -39,7 +43,7 @@ def plot_curves(
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
     figure = Figure((4.2 * columns, 0.7 + 1.8 * rows), layout="constrained")
-    figure.suptitle(title)
+    figure.suptitle(title, parse_math=False)
     figure.supxlabel("frame", fontsize=9)
     grid = figure.subplots(rows, columns, squeeze=False, sharey=True).ravel()
     for axes, (video, curves, anomalous) in zip(grid, panels, strict=False):

@@ -11,25 +11,11 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from ..engine.event import Event
+from ..engine.event import BOX_FIELDS, EVENT_FIELDS, LATER_FIELDS, Event
 from ..engine.scores import Scores
 from ..version import __version__
 from ..video.segment import timestamp
 from .summary import Summary
-
-# Before the box and after it. New columns go at the end, where they move no other.
-EVENT_FIELDS = (
-    "video",
-    "start_s",
-    "end_s",
-    "first_frame",
-    "last_frame",
-    "peak_score",
-    "peak_s",
-    "peak_frame",
-    "cause",
-)
-LATER_FIELDS = ("id", "start", "end", "end_video", "peak_video", "settled")
 
 
 def open_table(path: Path) -> TextIO:
@@ -42,7 +28,8 @@ class ScoresTable:
         _write_rows(file, [["video", "frame", "time_s", "score", *signals]], [])
 
     def add(self, scores: Scores) -> None:
-        video, levels = _as_text(scores.video), np.column_stack(list(scores.levels.values())).tolist()
+        video = _as_text(scores.video)
+        levels = np.reshape(list(scores.levels.values()), (len(scores.levels), len(scores.frame))).T.tolist()
         columns = zip(scores.frame.tolist(), scores.time_s.tolist(), scores.score.tolist(), levels, strict=True)
         rows = (
             [video, frame, f"{t:.4f}", f"{score:.6f}", *(f"{x:.4f}" for x in row)]
@@ -53,7 +40,7 @@ class ScoresTable:
 
 def write_events_csv(path: Path, events: Sequence[Event]) -> None:
     with open_table(path) as file:
-        _write_rows(file, [[*EVENT_FIELDS, "x1", "y1", "x2", "y2", *LATER_FIELDS]], [])
+        _write_rows(file, [[*EVENT_FIELDS, *BOX_FIELDS, *LATER_FIELDS]], [])
         for event in events:
             record = _record(event)
             paths = {name: _as_text(path) for name, path in record.items() if name.endswith("video") and path}

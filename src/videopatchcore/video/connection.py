@@ -18,6 +18,8 @@ PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935, "rtm
 OPEN_TIMEOUT_S = 10.0
 READ_TIMEOUT_S = 5.0
 
+# FFmpeg would read these as files, which fails if the camera states no length.
+_STILLS = {"jpg": "jpeg_pipe", "jpeg": "jpeg_pipe", "png": "png_pipe"}
 # For each system: FFmpeg's device, and its name for the camera with a given number or name.
 _DEVICES = {"darwin": ("avfoundation", "{}"), "win32": ("dshow", "video={}"), "linux": ("v4l2", "/dev/video{}")}
 # FFmpeg would ask a Mac's camera for 29.97 frames a second, and it takes only a rate that it has.
@@ -38,7 +40,8 @@ def _open_url(url: str) -> InputContainer:
     options = {"rtsp_transport": "tcp", "analyzeduration": "1000000", "tls_verify": "0"}
     if (parts := _parts(url)).scheme.endswith("s"):
         options |= tls_options(parts.hostname or "", parts.port or PORTS[parts.scheme])
-    return open_container(url, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
+    kind = _STILLS.get(parts.path.rpartition(".")[2].lower()) if parts.scheme.startswith("http") else None
+    return open_container(url, format=kind, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
 
 
 def _open_device(name: str) -> InputContainer:

@@ -40,6 +40,8 @@ def find_videos(
     """
     if fps is not None and not (math.isfinite(fps) and 0.01 <= fps <= 1000):
         raise UsageError(f"fps must be between 0.01 and 1000, not {fps}.")
+    if isinstance(footage, np.ndarray) and (footage.ndim == 2 or (footage.ndim == 3 and footage.shape[2] <= 4)):
+        raise UsageError("That is a single frame. Give a sequence of frames, or push each into `model.detector()`.")
     items = iter([footage] if isinstance(footage, str | os.PathLike) else footage)
     first = next(items, None)
     if first is None:

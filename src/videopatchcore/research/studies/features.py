@@ -16,7 +16,7 @@ from ...signals.published.objects import EncodedClip
 from ...signals.published.settings import ObjectSettings
 from ...storage import replacing
 from ...video.clips import Clip, cut_clips
-from ...video.mask import Mask
+from ...video.mask import Mask, Region
 from ...video.source import Video, stamp_of
 from ...video.timeline import Timeline, warn_or_raise
 from ...workspace import key_of
@@ -54,11 +54,18 @@ def all_poolings(available: int, channels: int) -> np.ndarray:
 
 class FeatureCache:
     def __init__(
-        self, folder: Path, settings: Paper, train: Sequence[Video], backend: Backend, options: Options, every: int
+        self,
+        folder: Path,
+        settings: Paper,
+        train: Sequence[Video],
+        ignore: Sequence[Region],
+        backend: Backend,
+        options: Options,
+        every: int,
     ) -> None:
         first = next(train[0].frames())
         view = View(first.size, first.aspect)
-        self.basis = settings.basis(train, view, Mask.of([], view.size), backend, options)
+        self.basis = settings.basis(train, view, Mask.of(ignore, view.size), backend, options)
         self._extractor = settings.open(self.basis, backend, options, all_poolings)
         self._folder = folder
         self._settings = settings

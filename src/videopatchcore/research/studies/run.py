@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ...api.model import given
 from ...backends.backend import default_backend
 from ...errors import InputError, UsageError
 from ...progress import progress_bar
-from ...signals.extractor import Options
 from ...signals.presets import Paper, resolve_settings
 from ...storage import check_outputs, check_writable, write_text
-from ..datasets import Dataset
+from ...video.mask import Region
+from ..datasets import open_dataset
 from ..evaluate import as_the_authors_read_it
 from ..matching import Matcher
 from ..metrics import require_both_classes
@@ -27,19 +28,23 @@ SHOWN_VIDEOS = 6
 
 
 def run_studies(
-    data: Dataset,
+    dataset: Path,
     folder: Path,
-    preset: str,
-    overrides: dict[str, Any],
-    options: Options,
+    *,
+    labels: Path | None,
     every: int,
     curves: Sequence[str],
+    ignore: Sequence[Region],
+    fps: float | None,
+    boxes: Path | None,
+    preset: str = "paper",
+    **overrides: Any,
 ) -> str:
     """Write studies.md, studies.json and two figures, and return the first."""
-    settings = resolve_settings(preset, overrides)
+    settings, options = resolve_settings(preset, overrides), given(boxes=boxes)
     if not isinstance(settings, Paper):
         raise UsageError("The studies need one of the paper presets.")
-    data = as_the_authors_read_it(data)
+    data = as_the_authors_read_it(open_dataset(dataset, labels, fps))
     names = [video.name for video in data.test]
     shown = [Matcher(data.test).find(name, "--curves").name for name in curves] or names[:SHOWN_VIDEOS]
     settings.check(options)
@@ -49,7 +54,7 @@ def run_studies(
     check_writable(folder / "features" / "probe")
 
     backend = default_backend()
-    cache = FeatureCache(folder / "features", settings, data.train, backend, options, every)
+    cache = FeatureCache(folder / "features", settings, data.train, ignore, backend, options, every)
     total_s = sum(video.header().duration_s or 0 for video in data.train + data.test)
     with progress_bar("Extracting", total_s or None, shown=True) as advance:
         files = [cache.file_of(video, advance) for video in data.train + data.test]

@@ -9,10 +9,11 @@ function shape(name, attributes) {
 }
 
 class AreaEditor {
-  // `save` takes all the areas that were drawn here. Those of the cameras file cannot be changed.
-  constructor(card, save) {
+  // `send` takes all the areas that were drawn here. Those of the cameras file cannot be changed.
+  constructor(card, send) {
     this.part = (selector) => card.querySelector(selector);
-    this.save = save;
+    this.send = send;
+    this.sending = 0;
     this.draft = null;
     this.drawn = this.fixed = [];
     const form = this.part(".drawing");
@@ -22,7 +23,7 @@ class AreaEditor {
     form.onsubmit = (submit) => {
       submit.preventDefault();
       const kind = form.elements.alert.checked ? "alert" : this.draft.kind;
-      save([...this.drawn, { kind, name: form.elements.label.value, corners: this.draft.corners }]);
+      this.save([...this.drawn, { kind, name: form.elements.label.value, corners: this.draft.corners }]);
       form.reset();
     };
     this.listenToPointer(this.part("svg"));
@@ -63,7 +64,18 @@ class AreaEditor {
     this.draw();
   }
 
+  // They show at once, so that a second change builds on the first before the server has answered.
+  async save(drawn) {
+    this.list(drawn, this.fixed);
+    this.sending++;
+    await this.send(drawn).finally(() => this.sending--);
+  }
+
   show(drawn, fixed) {
+    if (!this.sending) this.list(drawn, fixed);
+  }
+
+  list(drawn, fixed) {
     if (JSON.stringify([drawn, fixed]) === JSON.stringify([this.drawn, this.fixed])) return;
     Object.assign(this, { drawn, fixed });
     const remove = (area) => element("button", { onclick: () => this.save(drawn.filter((other) => other !== area)) }, "Remove");
