@@ -31,9 +31,11 @@ EXTRAS = {
     "test_datasets.py": ["eval"],
     "test_docs.py": ["eval", "paper"],
     "test_evaluation.py": ["eval"],
+    "test_localisation.py": ["eval"],
     "test_objects.py": ["paper"],
     "test_partitions.py": ["paper"],
     "test_pytorch.py": ["encoders"],
+    "test_score_table.py": ["eval"],
 }
 collect_ignore = [name for name, extras in EXTRAS.items() if not all(map(has_extra, extras))]
 

@@ -21,7 +21,11 @@ pytestmark = pytest.mark.slow
 
 def test_eval_on_ped2_agrees_with_fit_score_and_scikit_learn(shared, tmp_path):
     ped2 = shared / "footage/ped2"
-    metrics = json.loads(run("eval", ped2, "--json", "-o", tmp_path).stdout)
+    metrics = json.loads(run("eval", ped2, "--json", "-o", tmp_path, "--maps").stdout)
+    assert metrics["rbdc"] > 0.6 and metrics["tbdc"] > 0.75 and metrics["pixel_auroc"] > 0.85
+    assert metrics["tracks"] == "derived from masks"
+    assert np.load(tmp_path / "maps.npz")["Test004.mp4"].shape == (180, 16, 24)
+    own_scores = (tmp_path / "scores.csv").read_text()
     run("fit", ped2 / "train", "-o", tmp_path / "m.vpc")
     run("score", tmp_path / "m.vpc", ped2 / "test", "-o", tmp_path, "--no-report")
     with (ped2 / "labels.csv").open() as labels, (tmp_path / "scores.csv").open() as scores:
@@ -33,7 +37,11 @@ def test_eval_on_ped2_agrees_with_fit_score_and_scikit_learn(shared, tmp_path):
         ]
     assert metrics["auroc"] == pytest.approx(roc_auc_score(*zip(*rows, strict=True)), abs=1e-4)
     assert metrics["auroc"] >= 0.99 and metrics["ranges_found"] == 12 and metrics["boxes_touching_mask"] >= 0.8
-    assert metrics["protocol"] == "deployable"
+    assert metrics["protocol"] == "deployable" and len(own_scores.splitlines()) == 2011
+    again = vpc.evaluate(ped2, scores=tmp_path / "scores.csv").metrics
+    for name in ("auroc", "auroc_interval", "macro_auroc", "average_precision", "frames"):
+        assert again[name] == pytest.approx(metrics[name], abs=1e-4)
+    assert "scores.csv is in the way" in run("eval", ped2, "-o", tmp_path, status=1).stderr
     assert all((tmp_path / name).stat().st_size > 10_000 for name in ("roc.png", "scores.png"))
 
     run("learn", tmp_path / "m.vpc", ped2 / "test/Test004.mp4", "--from", 1, "--to", 6)
@@ -90,7 +98,12 @@ def test_the_studies_agree_with_eval_and_reuse_their_features(small, paper):
     assert "| mismatched |" in text and (out / "tsne.png").exists() and (out / "memories.png").exists()
     full = studies["Local and global stream (Table 5)"][2]
     for protocol, column in (("published", "auroc"), ("published-search", "auroc_searched")):
-        metrics = json.loads(run("eval", small, "--json", "--protocol", protocol, *options).stdout)
+        metrics = json.loads(
+            run("eval", small, "--json", "--protocol", protocol, "-o", small / "o", *options).stdout
+        )
+        assert vpc.evaluate(small, scores=small / "o/scores.csv").metrics["auroc"] == pytest.approx(
+            metrics["auroc"]
+        )
         assert (metrics["protocol"], metrics["frames"]) == (protocol, 68)
         assert metrics["auroc"] == pytest.approx(full[column], abs=1e-6)
 
@@ -102,6 +115,14 @@ def test_the_studies_agree_with_eval_and_reuse_their_features(small, paper):
     assert sorted((out / "features").iterdir()) == [kept, lost] and kept.stat().st_mtime_ns == written
     run("study", small, "-o", out, *options, "--every", 2)
     assert len(list((out / "features").iterdir())) == 4
+
+
+def test_a_paper_preset_is_localised_against_published_tracks(small, paper):
+    (small / "tracks").mkdir()
+    (small / "tracks/van.txt").write_text("".join(f"0,{frame},40,180,119,249\n" for frame in range(25, 56)))
+    options = {"preset": "paper", "encoder": SMALL_ENCODER, "boxes": paper, "sigma_frames": 2}
+    metrics = vpc.evaluate(small, tracks=small / "tracks", **options).metrics
+    assert (metrics["tracks"], metrics["pixel_auroc"]) == ("published", None) and metrics["rbdc"] > 0.8
 
 
 def test_the_published_protocol_needs_a_paper_preset(small):

@@ -4,6 +4,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import timm
 import torch
 from safetensors.numpy import load_file, save_file
 
@@ -19,7 +20,7 @@ from videopatchcore.backends.search import HostRows
 from videopatchcore.backends.weights import find_weights
 from videopatchcore.demo import scene
 
-from .conftest import BACKEND, QUICK, SMALL_ENCODER
+from .conftest import BACKEND, QUICK, SMALL_ENCODER, need
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not BACKEND.device, reason="needs a GPU"))]
 
@@ -80,3 +81,24 @@ def test_the_pytorch_path_scores_as_the_onnx_path_does(quick, van, name, monkeyp
         model = vpc.fit(quick / "normal.mp4", **QUICK, precision="float32")
         scores.append(model.score(van).scores[0].score)
     np.testing.assert_allclose(*scores, atol=0.1 if name == "cuda" else 0.02)
+
+
+@pytest.mark.slow
+def test_dinov2_finds_the_van(quick, van):
+    need("paper")
+    model = vpc.fit(quick / "normal.mp4", **QUICK, encoder="facebook/dinov2-small")
+    assert model.state.basis.encoder.record.precision == "int8"
+    assert [round(event.end_s) for event in model.score(van).events][-1] == 6
+
+
+def test_a_vision_transformer_of_timm_gives_a_cell_for_each_patch(tmp_path):
+    name = "test_vit.r160_in1k"
+    save_file(
+        {key: value.numpy() for key, value in timm.create_model(name).state_dict().items()},
+        tmp_path / f"{name}.safetensors",
+    )
+    encoder = Encoder.prepare(str(tmp_path / f"{name}.safetensors"), "float32", (96, 64), list, gpu=False)
+    picture = next(scene.render(1, seed=1))[None, :64, :96]
+    maps = OnnxRuntime(encoder.float_graph())(picture)
+    assert [layer.shape for layer in maps] == [(1, 8, 12, 64), (1, 4, 6, 64)]
+    np.testing.assert_allclose(maps[1], encoder.trunk()(torch.from_numpy(picture))[1], atol=1e-3)

@@ -13,7 +13,7 @@ from .canvas import CELL
 from .export import to_onnx
 from .weights import Weights
 
-# A transformer's two maps come from the blocks at these shares of its depth. Later blocks are not run.
+# A transformer's two maps come from the blocks at these shares of its depth.
 DEPTHS = (0.5, 0.75)
 
 
@@ -63,7 +63,7 @@ Stages = tuple[torch.nn.Module, int, tuple[Any, Any]]
 def _of_timm(weights: Weights) -> Stages:
     name = weights.architecture
     try:
-        strides = timm.create_model(name, features_only=True, out_indices=None).feature_info.reduction()
+        strides = [stage["reduction"] for stage in timm.create_model(name, features_only=True).feature_info.info]
     except RuntimeError as error:
         raise UsageError(f"timm has no model {name!r} that gives feature maps.") from error
     is_transformer = len(set(strides)) == 1
@@ -96,7 +96,9 @@ def _of_transformers(weights: Weights) -> Stages:
     try:
         config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
         blocks = [round(depth * config.num_hidden_layers) for depth in DEPTHS]
-        network = transformers.AutoBackbone.from_pretrained(str(folder), out_indices=blocks, local_files_only=True)
+        # `AutoBackbone` would ask the hub about the folder's name.
+        kind = transformers.MODEL_FOR_BACKBONE_MAPPING[type(config)]
+        network = kind.from_pretrained(folder, out_indices=blocks, local_files_only=True)
         inputs = json.loads((folder / "preprocessor_config.json").read_bytes())
         return (
             _Transformer(network, config.patch_size),

@@ -111,6 +111,6 @@ class Course:
             parts = defaultdict[float, list[Piece]](list)
             # The latest has not been scored to its end.
             for piece in self.pieces.kept[:-1]:
-                parts[piece.offset_s // part_s].append(piece)
+                parts[(piece.offset_s + piece.seconds / 2) // part_s].append(piece)
             fullest = max(parts.values(), key=len)
             self.pieces.remove([min(fullest, key=lambda piece: (piece.number % stride == 0, piece.oddness))])
