@@ -20,7 +20,7 @@ def opened(browser, url, width=1280, height=800, *, quiet=True, **options):
     page.goto(url)
     yield page
     page.close()
-    assert noise == []
+    assert not noise, noise
     assert [each for each in requests if not each.startswith((url.rpartition("/")[0], "data:"))] == []
 
 

@@ -95,6 +95,7 @@ def test_zones_and_ignored_regions_are_drawn_and_take_effect_at_once(browser, se
         press(page, "Save")
         expect(page.locator(".areas .name")).to_have_text([MARKUP, "Ignored"])
         watch.expect("event_end", zones=[MARKUP], held_back="ignored")
+        page.close()
         assert watch.stop() == 0
     with Watching(*arguments) as watch:
         (camera,) = ask(watch.expect("page")["url"] + "api/cameras")

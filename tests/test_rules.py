@@ -30,6 +30,11 @@ def test_an_event_lists_its_zones_and_is_an_alert_once_it_reaches_an_alert_zone(
     assert messages[-2:] == [(kind, ["east", "west"], None) for kind in ("event_update", "event_end")]
 
 
+def test_a_zone_counts_wherever_the_thing_touches_it(model):
+    zones = {"wheels": "0,240,480,30", "roof": "0,170,480,20", "sky": TOP}
+    assert sorted(told(model, [driving((1, 60), (6, 260))], zones=zones)[-1][1]) == ["roof", "wheels"]
+
+
 def test_an_alerts_box_is_on_the_thing_that_has_just_come(model):
     start = next(m for m in model.watch(staged(4, runner(1)), fps=FPS) if m["type"] == "event_start")
     assert start["box"][0] > 360 and 120 < start["box"][1] < 180

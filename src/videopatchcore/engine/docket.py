@@ -52,7 +52,9 @@ class Docket:
 
     def ongoing(self) -> list[Ongoing]:
         return [
-            entry.incident.ongoing(entry.hysteresis.open) for entry in self._open.values() if entry.hysteresis.open
+            entry.incident.ongoing(entry.hysteresis.open, track.box)
+            for track, entry in self._open.items()
+            if entry.hysteresis.open
         ]
 
     def close_calm(self, clip: MeasuredClip) -> Iterator[News]:

@@ -116,3 +116,4 @@ class Ongoing(NamedTuple):
     lasts_s: float
     peak_s: float
     box: np.ndarray | None  # of its oddest patch when it last showed, in fractions of the frame
+    extent: np.ndarray | None = None  # around all of it that was odd then

@@ -131,10 +131,10 @@ class Incident:
             fault = next(signal for signal, level in pairs if signal.is_fault and level >= 1)
             self.peak = replace(self.peak, cause=fault.name, is_fault=True, reasons={})
 
-    def ongoing(self, episode: Episode) -> Ongoing:
+    def ongoing(self, episode: Episode, extent: np.ndarray) -> Ongoing:
         box = np.array(self._track[-1][2:]) if self._track else None
         lasts_s = episode.end.at_s - episode.start.at_s
-        return Ongoing(_id_of(episode.start, self._twins), lasts_s, self.peak.clip.span.key.at_s, box)
+        return Ongoing(_id_of(episode.start, self._twins), lasts_s, self.peak.clip.span.key.at_s, box, extent)
 
     def ended(self, episode: Episode, *, calmed: bool) -> Event:
         """`calmed` is False if it ends only because the footage does."""

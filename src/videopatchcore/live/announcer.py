@@ -93,6 +93,9 @@ class Announcer:
         before = known.trail.zones, not known.held_back
         if progress.box is not None and not is_everywhere(progress.box):
             self._rules.follow(known.trail, progress.box)
+        # A zone is often the ground, and the oddest patch a head.
+        if progress.extent is not None and not is_everywhere(progress.extent):
+            self._rules.touch(known.trail, progress.extent)
         if known.held_back:
             known.held_back = self._rules.held_back(known.trail, progress.lasts_s)
         if (known.trail.zones, not known.held_back) != before:

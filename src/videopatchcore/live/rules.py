@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import UsageError
 from ..results.areas import Area
-from ..signals.patches import WHOLE_FRAME
+from ..signals.patches import WHOLE_FRAME, centres
 from ..video.frame import Size
 from ..video.mask import Mask
 from .config import CameraOptions, Corners
@@ -64,17 +64,19 @@ class Rules:
         return outside
 
     def follow(self, trail: Trail, box: np.ndarray) -> None:
-        """The event has been seen in that box, which is in fractions of the frame."""
+        """The event's oddest patch has been in that box, which is in fractions of the frame."""
+        x, y = (centres(box).clip(0, 1) * (GRID - 1)).round().astype(int)
+        is_ignored = any(inside[y, x] for area, inside in self._masks if area.kind == "ignore")
+        trail.has_left_ignored |= is_everywhere(box) or not is_ignored
+        self.touch(trail, box)
+
+    def touch(self, trail: Trail, box: np.ndarray) -> None:
         left, top, right, bottom = (box.clip(0, 1) * (GRID - 1)).round().astype(int)
-        is_ignored = False
         for area, inside in self._masks:
-            if area.kind == "ignore":
-                is_ignored |= inside[(top + bottom) // 2, (left + right) // 2] and not is_everywhere(box)
-            elif inside[top : bottom + 1, left : right + 1].any():
+            if area.kind != "ignore" and inside[top : bottom + 1, left : right + 1].any():
                 trail.is_in_alert_zone |= area.kind == "alert"
                 if area.name not in trail.zones:
                     trail.zones = [*trail.zones, area.name]
-        trail.has_left_ignored |= not is_ignored
 
     def held_back(self, trail: Trail, lasts_s: float) -> str | None:
         """Why the event is no alert so far."""

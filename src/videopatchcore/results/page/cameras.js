@@ -65,7 +65,8 @@ class CameraCard {
       const strike = () => confirm("Delete this footage, and fit again without it?") && this.send("strike", { piece: moment.piece });
       const src = `api/${this.path}/pieces/${moment.piece}#t=${Math.max(0.01, moment.time_s - 1)}`;
       return element("figure", {}, element("video", { src, controls: true, muted: true, playsInline: true, preload: "metadata" }),
-        element("figcaption", {}, `${wording(moment.cause)[0]} ${moment.score.toFixed(1)}`, moment.start ? ` · ${wallClock(moment.start).slice(11)}` : ""),
+        element("figcaption", {}, `${wording(moment.cause)[0]} ${moment.score.toFixed(1)}`,
+          element("div", {}, moment.start ? wallClock(moment.start, moment.time_s) : "")),
         element("button", { onclick: strike }, "Strike out"));
     }));
   }

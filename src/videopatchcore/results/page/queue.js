@@ -51,12 +51,12 @@ function narrow({ keep }) {
 function rowOf(event) {
   const thumb = element("span", { className: "thumb" }), src = fileUrl(event, "thumb");
   if (src) thumb.append(element("img", { src, alt: "", onerror: () => thumb.replaceChildren() }));
-  const lasts = { open: "", interrupted: "" }[event.state] ?? ` · ${duration(event.lasts_s)}`;
+  const lasts = event.state === "interrupted" ? "" : ` · ${duration(event.lasts_s)}`;
   const note = event.verdict ? tag(event.verdict, VERDICTS[event.verdict]) : event.state === "open" ? tag("open", "Now")
     : event.held_back ? tag("held", "No alert") : event.settled ? tag("lingering", "Stayed") : "";
   return element("a", { className: "row", href: `#event-${event.id}` }, thumb,
     element("span", {}, element("b", {}, wording(event.cause)[0]), nameLabel(shortName(event.video ?? event.camera)),
-      element("small", { className: "when" }, begins(event) + lasts)),
+      element("small", { className: "when" }, begins(event) + (note ? "" : lasts))),
     element("span", {}, element("em", { tone: event.cause }, event.peak_score.toFixed(1)), note));
 }
 

@@ -2,6 +2,7 @@
 
 const AXIS = { left: 30, bottom: 18, top: 6 };
 const TICKS_S = [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400, 604800];
+const FAINT = 0.7; // of the threshold: a signal that stays below this is not drawn
 const timelines = new Set();
 
 const bytesOf = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -31,7 +32,9 @@ function layOut(video) {
   for (let edge = 1; edge < edges.length; edge++) {
     places.push(places.at(-1) + Math.min(Math.max(0, edges[edge] - edges[edge - 1]), edge % 2 ? widest : Infinity));
   }
-  return { edges, places, times: new Float32Array(bytesOf(video.times).buffer), heights: video.curves.map(bytesOf) };
+  const heights = video.curves.map(bytesOf), faint = 255 * Math.sqrt((FAINT * run.threshold) / run.top);
+  const drawn = [...heights.keys()].filter((curve) => !curve || heights[curve].some((height) => height > faint));
+  return { edges, places, times: new Float32Array(bytesOf(video.times).buffer), heights, drawn };
 }
 
 class Timeline {
@@ -173,7 +176,7 @@ class Timeline {
 
     for (const event of this.events) band(event.from, event.to, "--alarm", event.id === this.chosen?.id ? 0.24 : 0.1);
     const tones = [...byId("legend").children].map((key) => getComputedStyle(key).getPropertyValue("--tone"));
-    for (let curve = this.layout.heights.length - 1; curve >= 0; curve--) {
+    for (const curve of [...this.layout.drawn].reverse()) {
       Object.assign(pen, { strokeStyle: tones[curve], lineWidth: curve ? 1.25 : 2 });
       this.trace(pen, this.layout.heights[curve], y, width);
     }
@@ -228,6 +231,7 @@ class Timeline {
         const next = Math.min(stop, Math.max(place + 1, bisect(times, times[place] + this.perPixel)));
         pen.lineTo(this.x(times[place]), y(heights.subarray(place, next).reduce((a, b) => Math.max(a, b)) / 255));
         place = next;
+        if (place === stop) pen.lineTo(this.x(Math.min(end, times[stop - 1] + 0.2)), y(heights[stop - 1] / 255));
       }
     }
     pen.stroke();
