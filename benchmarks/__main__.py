@@ -2,17 +2,35 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import accuracy, archives, damage, engine, gpu, live, method, months, realtime, release, rival, scenes, sweep
+from . import (
+    accuracy,
+    archives,
+    damage,
+    engine,
+    gpu,
+    live,
+    method,
+    months,
+    realtime,
+    release,
+    review,
+    rival,
+    scenes,
+    sweep,
+)
 from .page import PAGE, table_lines, with_table
 
 BENCHMARKS = {
     "accuracy": scenes.accuracy,
+    "localisation": accuracy.localisation,
     "signals": scenes.signals,
     "left-out": scenes.left_out,
     "robustness": accuracy.robustness,
     "settings": accuracy.settings,
+    "encoders": accuracy.encoders,
     "staying": months.staying,
     "room": months.room,
+    "learn-for": months.learned,
     "lessons": months.lessons,
     "damage": damage.events,
     "speed": realtime.speed,
@@ -31,6 +49,7 @@ BENCHMARKS = {
     "cameras": live.cameras,
     "latency": live.latency,
     "soak": live.soak,
+    "page": review.page,
     "length": archives.length,
     "files": archives.files,
     "bank": archives.large_bank,

@@ -6,7 +6,8 @@ from sklearn.metrics import roc_auc_score
 import videopatchcore as vpc
 from videopatchcore.research.datasets import open_dataset
 
-from .measuring import ffmpeg
+from . import scenes
+from .measuring import ffmpeg, timed
 
 SCENES = ("ped2", "avenue-part", "umn-lawn")
 # Which training videos are left out of a fit, to stand for unseen normal footage.
@@ -25,8 +26,8 @@ VARIATIONS = [
     {"memory_rows": 1000},
     {"colour": True},
     {"sigma_s": 0.25},
-    {"encoder": "resnet50.a1_in1k"},
 ]
+ENCODERS = ("resnet50_clip.openai", "resnet50.a1_in1k", "facebook/dinov2-small")
 
 
 def robustness(footage, scratch):
@@ -63,3 +64,22 @@ def settings(footage, scratch):
         results = [vpc.evaluate(footage / scene, **variation).metrics for scene in SCENES]
         name = " ".join(f"`{key}={value}`" for key, value in variation.items())
         yield name, *(f"{100 * m['auroc']:.1f}" for m in results)
+
+
+def encoders(footage, scratch):
+    names = [name for name in scenes.SCENES if name != "alley-day"]
+    yield "Encoder", *names, "Frames a second on Ped2"
+    for encoder in ENCODERS:
+        runs = [scenes.scored(footage / name, encoder=encoder) for name in names]
+        seconds, _ = timed(lambda model=runs[0].model: model.score(footage / "ped2/test"))
+        yield (
+            f"`{encoder}`",
+            *(str(run.figures()) for run in runs),
+            f"{sum(map(len, runs[0].truths)) / seconds:.0f}",
+        )
+
+
+def localisation(footage, scratch):
+    metrics = vpc.evaluate(footage / "ped2").metrics
+    yield "RBDC", "TBDC", "Pixel AUROC"
+    yield [f"{100 * metrics[name]:.1f}" for name in ("rbdc", "tbdc", "pixel_auroc")]

@@ -1,18 +1,21 @@
 """Cameras over RTSP on loopback. The server and the publishers share the machine's cores with the watch."""
 
+import json
 import time
 from datetime import datetime
 
 import psutil
 
-from tests.peers import RtspServer, Watching
+from tests.peers import Broker, RtspServer, Watching
 from videopatchcore.demo import scene
 
 from .measuring import ffmpeg, vpc
 from .realtime import decode
+from .review import chromium
 from .rival import SCENES, sixteen_to_nine
 
 STREAMS = {"busy": (8, 12, 16), "quiet": (16, 24, 32)}
+SOAK_CYCLES = 19
 
 
 def cameras(footage, scratch):
@@ -76,30 +79,55 @@ def latency(footage, scratch):
 
 
 def soak(footage, scratch):
-    """Twenty minutes in which the server is killed, or frozen and then killed, every 40 seconds."""
+    """Every 40 s the server is killed, or frozen and then killed. The broker is away for 25 s of every 80."""
     vpc("demo", "-o", scratch)
     video = ffmpeg(scratch / "demo-incidents.mp4", scratch / "live.mp4", "-g", "25", "-bf", "0")
-    server = RtspServer(scratch)
-    options = (
-        "--recordings",
-        scratch / "kept",
-        "--recordings-gb",
-        0.002,
-        "--webhook",
-        f"http://127.0.0.1:{server.port}",
+    server, paths = RtspServer(scratch), [f"cam{number}" for number in range(4)]
+    yield (
+        "Minute",
+        "Connections",
+        "Events",
+        "Not yet at the subscriber",
+        "Memory",
+        "Threads",
+        "Open files",
+        "Files kept",
     )
-    yield "Minute", "Connections", "Events", "Memory", "Threads", "Open files"
-    with Watching(scratch / "demo.vpc", server.url(), *options) as watch:
-        process, started = psutil.Process(watch.process.pid), time.monotonic()
-        for cycle in range(1, 31):
-            with server:
-                server.publish(video)
-                time.sleep(max(0, started + 40 * cycle - 9 - time.monotonic()))
-                if cycle % 5 == 0 or cycle == 2:
-                    counts = len(watch.messages("online")), len(watch.messages("event_end"))
-                    use = f"{process.memory_info().rss / 2**20:.0f} MB", process.num_threads(), process.num_fds()
-                    yield f"{(time.monotonic() - started) / 60:.0f}", *map(str, (*counts, *use))
-                if cycle % 2:
-                    psutil.Process(server.processes[0].pid).suspend()
-                time.sleep(7)
-            time.sleep(2)
+    with Broker(scratch) as broker, chromium() as browser:
+        broker.start()
+        received = broker.subscribe("videopatchcore/+")
+        options = "--recordings", scratch / "kept", "--recordings-gb", 0.01, "--mqtt", broker.url, "--web", 0
+        with Watching(scratch / "demo.vpc", *map(server.url, paths), *options) as watch:
+            browser.new_page().goto(watch.expect("page")["url"] + "#cameras")
+            started = time.monotonic()
+
+            def until(seconds):
+                time.sleep(max(0, started + seconds - time.monotonic()))
+
+            for cycle in range(SOAK_CYCLES):
+                with server:
+                    for path in paths:
+                        server.publish(video, path)
+                    until(40 * cycle + 5)
+                    if cycle % 2:
+                        broker.stop()
+                        until(40 * cycle + 30)
+                        broker.start()
+                    until(40 * cycle + 31)
+                    if cycle % 4 == 2:
+                        yield _use(watch, received, scratch / "kept", f"{(time.monotonic() - started) / 60:.0f}")
+                    if cycle % 3:
+                        psutil.Process(server.processes[0].pid).suspend()
+                    until(40 * cycle + 38)
+                until(40 * cycle + 40)
+            time.sleep(40)  # for the last cool-down
+            yield _use(watch, received, scratch / "kept", "Afterwards")
+
+
+def _use(watch, received, folder, name):
+    process, events = psutil.Process(watch.process.pid), watch.messages("event_start")
+    told = {(item["type"], item.get("id")) for item in (json.loads(text) for _, text in list(received))}
+    missing = sum((item["type"], item["id"]) not in told for item in events + watch.messages("event_end"))
+    counts = process.num_threads(), process.num_fds(), len(list(folder.rglob("*")))
+    memory = f"{process.memory_info().rss / 2**20:.0f} MB"
+    return name, *map(str, (len(watch.messages("online")), len(events), missing, memory, *counts))

@@ -90,5 +90,6 @@ def int8(footage, scratch):
 def ped2(footage, scratch):
     cost = vpc("eval", footage / "ped2", "--preset", "paper", "--encoder", ENCODER, "-o", scratch)
     metrics = json.loads((scratch / "metrics.json").read_text())
-    yield "AUROC", "Frames a second", "Peak memory"
-    yield f"{100 * metrics['auroc']:.1f}", f"{metrics['frames_per_second']:.1f}", f"{cost.peak_mb:,.0f} MB"
+    yield "AUROC", "RBDC", "TBDC", "Pixel AUROC", "Frames a second", "Peak memory"
+    figures = (f"{100 * metrics[name]:.1f}" for name in ("auroc", "rbdc", "tbdc", "pixel_auroc"))
+    yield *figures, f"{metrics['frames_per_second']:.1f}", f"{cost.peak_mb:,.0f} MB"

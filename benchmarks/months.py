@@ -90,6 +90,11 @@ def room(footage, scratch):
     yield from room_rows(footage / "room", scratch / "m.vpc", scratch)
 
 
+def learned(footage, scratch):
+    command("watch", scratch / "m.vpc", footage / "room/train", "--learn-for", "24:00:00")
+    yield from room_rows(footage / "room", scratch / "m.vpc", scratch)
+
+
 def room_rows(scene, model, scratch):
     def scored(name, *options):
         cost = command("score", model, scene / name, "-o", scratch / "out", "--no-report", *options)

@@ -1,4 +1,4 @@
-"""The tables of docs/benchmarks.md. Each stands under its benchmark's name."""
+"""The tables of docs/benchmarks.md. Each follows a comment with its benchmark's name."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ def table_lines(rows):
 
 
 def with_table(text, name, lines):
-    found = re.search(rf"^### {name}\n(?:[^#|\n].*\n|\n)*((?:\|.*\n)+)", text, re.MULTILINE)
+    found = re.search(rf"^<!-- {name} -->\n((?:\|.*\n)+)", text, re.MULTILINE)
     if not found:
-        raise LookupError(f"The page has no table under '### {name}'.")
+        raise LookupError(f"The page has no table after '<!-- {name} -->'.")
     return text[: found.start(1)] + "".join(f"{line}\n" for line in lines) + text[found.end(1) :]

@@ -26,6 +26,13 @@ class Scored:
     results: vpc.Results
     truths: list[np.ndarray]
 
+    def events(self):
+        return [[e for e in self.results.events if e.video == video.video] for video in self.results.scores]
+
+    def figures(self):
+        stretches = [[slice(e.first_frame, e.last_frame + 1) for e in each] for each in self.events()]
+        return Figures.of(self.truths, [video.score for video in self.results.scores], stretches)
+
 
 @dataclass
 class Figures:
@@ -59,8 +66,8 @@ class Figures:
 
 
 @functools.cache
-def scored(folder):
-    model = vpc.fit(folder / "train")
+def scored(folder, **settings):
+    model = vpc.fit(folder / "train", **settings)
     results = model.score(folder / "test")
     truths = {Path(scores.video).name: np.zeros(len(scores.frame), bool) for scores in results.scores}
     with (folder / "labels.csv").open() as file:
@@ -73,16 +80,13 @@ def accuracy(footage, scratch):
     yield "Scene", "Micro AUROC", "Ranges found", "Boxes right", "False alarms"
     for scene in SCENES:
         run = scored(footage / scene)
-        videos = run.results.scores
-        events = [[e for e in run.results.events if e.video == video.video] for video in videos]
-        stretches = [[slice(e.first_frame, e.last_frame + 1) for e in each] for each in events]
-        figures = Figures.of(run.truths, [video.score for video in videos], stretches)
+        figures = run.figures()
         normal_s = sum((~truth).sum() for truth in run.truths) / run.model.fps
         yield (
             scene,
             f"{figures.auroc:.1f}" if figures.ranges else "all normal",
             f"{figures.found} of {figures.ranges}",
-            _boxes(footage / scene, events, run.truths),
+            _boxes(footage / scene, run.events(), run.truths),
             f"{figures.false_alarms} in {normal_s:.0f} s",
         )
 

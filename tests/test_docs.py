@@ -61,7 +61,7 @@ def test_the_cameras_files_are_valid():
 
 def test_every_benchmark_has_a_table_that_it_can_rewrite():
     text = PAGE.read_text()
-    assert re.findall(r"^### (.*)", text, re.MULTILINE) == list(BENCHMARKS)
+    assert re.findall(r"^<!-- (.*) -->", text, re.MULTILINE) == list(BENCHMARKS)
     for name in BENCHMARKS:
         text = with_table(text, name, table_lines([[name], ["1"]]))
     assert text.count("| 1 |") == len(BENCHMARKS)
