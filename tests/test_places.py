@@ -6,11 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from videopatchcore.live.cooldown import CoolDown
 
 import videopatchcore as vpc
 from videopatchcore.engine import recent
 from videopatchcore.engine.light import Condition, LightWatcher
+from videopatchcore.live.delivery.cooldown import CoolDown
 from videopatchcore.video.mask import Mask
 
 from .conftest import decode, encode, events_in, run
