@@ -228,12 +228,8 @@ def test_a_resumed_run_remembers_what_had_settled(model, quickly, tmp_path, monk
 
 def test_an_event_beside_another_is_delivered_at_once_but_not_without_end():
     cooldown = CoolDown(30)
-
-    def admitted(kind, id, now):
-        return [m["id"] for m in cooldown.admit({"type": f"event_{kind}", "camera": "a", "id": id}, now)]
-
-    assert [admitted("start", id, now) for now, id in enumerate("abcde")] == [["a"], ["b"], ["c"], ["d"], []]
-    assert (admitted("end", "e", 6), admitted("end", "b", 7)) == ([], ["b"])
+    assert [cooldown.begin("gate", "event", id, now) for now, id in enumerate("abcde")] == [0, 1, 2, 3, 30]
+    assert [cooldown.end("gate", "event", id) for id in "eb"] == [30, 1]
 
 
 def test_an_ignored_region_has_no_say_in_the_light():
