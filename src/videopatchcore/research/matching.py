@@ -25,7 +25,7 @@ class Matcher:
                     return video
                 case [first, second, *_]:
                     raise InputError(f"{name!r} in {origin} could mean {first.name} or {second.name}.")
-        raise InputError(f"{origin} has labels for {name!r}, but there is no such test video.")
+        raise InputError(f"{origin} names {name!r}, but there is no such test video.")
 
 
 def _forms(name: str) -> list[tuple[str, ...]]:

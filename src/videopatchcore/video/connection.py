@@ -67,7 +67,7 @@ def _reason(error: Exception, url: str) -> str:
     if isinstance(error, av.HTTPUnauthorizedError) and _lacks_its_digest(_parts(url)):
         return (
             "it takes a password only as a SHA-256 digest, which this PyAV cannot make. Allow MD5 in the camera's "
-            "settings, or use Python 3.12 or later, which gets PyAV 19"
+            "settings, or upgrade to PyAV 19"
         )
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         return "the user name or password was refused"
