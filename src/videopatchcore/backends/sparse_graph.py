@@ -59,10 +59,8 @@ class _Rewriter:
     def _convolution(self, node: onnx.NodeProto) -> tuple[int, int]:
         """A square of neighbours becomes a row of them, for which the weights are in order already."""
         weights, stride = self._constants[self._makers[node.input[1]].input[0]], self._shapes[node.input[0]][0]
-        side, step, pad = (
-            weights.dims[2],
-            *(helper.get_node_attr_value(node, key)[0] for key in ("strides", "pads")),
-        )
+        side = weights.dims[2]
+        step, pad = (helper.get_node_attr_value(node, key)[0] for key in ("strides", "pads"))
         if side * step > 1:
             node.input[0] = self._neighbourhoods(node.input[0], side, step, pad)
             weights.dims[2:] = 1, side * side

@@ -26,12 +26,8 @@ def level_maps(state: State, measures: dict[str, Measure]) -> np.ndarray:
     for signal in state.signals:
         measure = measures[signal.name]
         # A patch of the whole picture shows where its parts are.
-        corners = (measure.patches.boxes if measure.seen.parts is None else measure.seen.parts) * (
-            columns,
-            rows,
-            columns,
-            rows,
-        )
+        boxes = measure.patches.boxes if measure.seen.parts is None else measure.seen.parts
+        corners = boxes * (columns, rows, columns, rows)
         left, top = np.floor(corners[:, :2] + 1e-3).T
         right, bottom = np.ceil(corners[:, 2:] - 1e-3).T
         y, x = np.arange(rows)[:, None, None], np.arange(columns)[:, None]

@@ -135,10 +135,8 @@ class _Walk:
             with needing_memory(self._entries[first].video.name):
                 for found in self._findings:
                     if isinstance(found, Calm) and found.segment > first:
-                        self.position, self.recent = (
-                            found.segment,
-                            replace(found.recent, from_segment=found.segment),
-                        )
+                        self.position = found.segment
+                        self.recent = replace(found.recent, from_segment=found.segment)
                         break
                     if isinstance(found, Scores):
                         if (current := self._number_of[found.video]) != number:

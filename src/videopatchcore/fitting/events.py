@@ -32,10 +32,8 @@ def lesson_of(evidence: Evidence, scorer: Scorer) -> Lesson:
 def removed_by(lesson: Evidence, others: Iterable[Evidence], scorer: Scorer) -> Iterator[EventFacts]:
     """Those that `scorer` would still raise, and would not with the lesson. Their evidence only estimates that."""
     state = scorer.state
-    fusion, taught = (
-        Fusion(state.signals, state.scoring),
-        Taught([lesson], state, scorer.extractor, scorer.indexes[state.look.name]),
-    )
+    fusion = Fusion(state.signals, state.scoring)
+    taught = Taught([lesson], state, scorer.extractor, scorer.indexes[state.look.name])
     for other in others:
         if other.facts.id == lesson.facts.id or _refusal(other, scorer):
             continue
@@ -43,10 +41,8 @@ def removed_by(lesson: Evidence, others: Iterable[Evidence], scorer: Scorer) -> 
         levels = np.zeros((3, len(state.signals)))
         for column, signal in enumerate(state.signals):
             if (marks := other.marks.get(signal.name)) and not signal.is_fault:
-                vectors, looks = (
-                    taught.vectors_of(signal.name, marks.vectors),
-                    None if signal.is_look else marks.looks,
-                )
+                vectors = taught.vectors_of(signal.name, marks.vectors)
+                looks = None if signal.is_look else marks.looks
                 distances = [scorer.indexes[signal.name].distances(vectors)]
                 distances += [each.distances(signal.name, vectors, looks) for each in (scorer.taught, taught)]
                 levels[:, column] = state.level(signal, np.minimum.accumulate(distances).max(axis=1))

@@ -25,10 +25,8 @@ class Index:
         self, queries: np.ndarray, beyond: float, hidden: np.ndarray | None = None, guesses: Guesses | None = None
     ) -> float:
         """The median of their distances, from a sample. It may be given as 0 unless it is `beyond`."""
-        sample, guesses = (
-            np.linspace(0, len(queries) - 1, SAMPLE).astype(int),
-            guesses or Guesses.blind(len(queries)),
-        )
+        sample = np.linspace(0, len(queries) - 1, SAMPLE).astype(int)
+        guesses = guesses or Guesses.blind(len(queries))
         distances = self.outliers(queries[sample], beyond, hidden, theirs := guesses.of(sample))
         guesses.put(sample, theirs)
         return float(np.median(distances))

@@ -91,9 +91,8 @@ def unpack(fields: dict[str, Any], arrays: Arrays) -> State:
         header.next_source,
         {id: Evidence.of(facts, arrays, f"event/{id}/") for id, facts in header.events.items()},
     )
-    if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f") or not _is_sound(
-        state
-    ):
+    is_finite = all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f")
+    if not (is_finite and _is_sound(state)):
         raise ValueError
     return state
 

@@ -31,10 +31,8 @@ class Tracks:
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """First x second: the intersection over the union."""
     sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    shared, (areas, others) = (
-        sides.clip(0).prod(axis=2),
-        ((b[:, 2:] - b[:, :2]).prod(axis=1) for b in (first, second)),
-    )
+    shared = sides.clip(0).prod(axis=2)
+    areas, others = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second))
     return shared / (areas[:, None] + others - shared)
 
 

@@ -163,9 +163,8 @@ class EventStore:
             "SELECT * FROM events WHERE +origin = 'watch' AND state != 'open' AND id != ? {} ORDER BY rowid LIMIT 1"
         )
         with self._revised():
-            rows = self._run(oldest.format("AND verdict IS NOT 'incident'"), spared) or self._run(
-                oldest.format(""), spared
-            )
+            rows = self._run(oldest.format("AND verdict IS NOT 'incident'"), spared)
+            rows = rows or self._run(oldest.format(""), spared)
             if not rows:
                 return 0
             # The files go first, which makes room on a full disk.

@@ -42,11 +42,8 @@ def without_secrets(url: str) -> str:
     if not is_url(url):
         return url
     scheme, _, rest = url.partition("://")
-    return (
-        f"{scheme}://{re.split(r'[/?#]', rest.rpartition('@')[2])[0]}"
-        if not _ambiguous(rest)
-        else f"{scheme}://..."
-    )
+    host = "..." if _ambiguous(rest) else re.split(r"[/?#]", rest.rpartition("@")[2])[0]
+    return f"{scheme}://{host}"
 
 
 def _ambiguous(rest: str) -> bool:

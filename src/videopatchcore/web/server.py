@@ -47,10 +47,8 @@ class Server:
         return self._access.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self._access.port}/"
 
     def start(self, store: EventStore, backend: Backend, cameras: Cameras | None = None) -> None:
-        page, verdicts = (
-            render_page(),
-            Verdicts(store, backend, cameras.note_incident if cameras else lambda _: None),
-        )
+        page = render_page()
+        verdicts = Verdicts(store, backend, cameras.note_incident if cameras else lambda _: None)
         routes = [
             get("/", lambda _: HTMLResponse(page)),
             post("/login", self._log_in),

@@ -25,10 +25,8 @@ def refit(model: Path, numbers: list[int], seen_s: float) -> None:
     if course.plan.base:
         state = extended(read_model(course.base_file), sample, seen_s, backend)
     else:
-        clock = Clock.of(None, None, False)
-        state = Fit(DEFAULT_PRESET, PRESETS[DEFAULT_PRESET], (), clock, backend, {}, None, False).of_sample(
-            sample, seen_s
-        )
+        fit = Fit(DEFAULT_PRESET, PRESETS[DEFAULT_PRESET], (), Clock(), backend, {}, ray=None, progress=False)
+        state = fit.of_sample(sample, seen_s)
     with locked(model):
         if earlier := replaced_model(model):
             if not course.belongs_to(earlier):

@@ -71,9 +71,8 @@ class Pretrained:
             inputs = self._processor(picture, size=size, input_data_format="channels_last", return_tensors="pt")
             outputs = self._model(**inputs.to(self._model.device))
             found = self._processor.post_process_object_detection(outputs, 0, [picture.shape[:2]])[0]
-        return np.column_stack([found[key].cpu().numpy() for key in ("boxes", "scores", "labels")]).astype(
-            np.float32
-        )
+        columns = [found[key].cpu().numpy() for key in ("boxes", "scores", "labels")]
+        return np.column_stack(columns).astype(np.float32)
 
 
 def _survive_a_fork() -> None:
