@@ -115,7 +115,7 @@ def test_shanghaitech(shared, tmp_path, train, test, labels):
     with pytest.raises(vpc.InputError, match=r"01_0014 has 264 frames, but .* labels 265"):
         open_dataset(tmp_path)
     shutil.rmtree(tmp_path / test / "01_0014")
-    with pytest.raises(vpc.InputError, match="labels for '01_0014', but there is no such test video"):
+    with pytest.raises(vpc.InputError, match="names '01_0014', but there is no such test video"):
         open_dataset(tmp_path)
 
 
