@@ -1,6 +1,8 @@
 """A caller's own loop."""
 
+import gc
 import itertools
+import weakref
 
 import av
 import cv2
@@ -135,3 +137,15 @@ def test_wrong_pushes_are_refused_and_change_nothing(model):
 def test_scanning_endless_arrays_gives_results_as_it_goes(model):
     with model.scan(itertools.cycle(scene.render(0.2, seed=5)), fps=25) as updates:
         assert next(updates).frame[0] == 0
+
+
+def test_a_detector_that_is_dropped_frees_its_memory_without_a_collection(demo):
+    detector = vpc.load(demo / "demo.vpc").detector()
+    pushed(detector, scene.render(1, seed=3))
+    gc.disable()
+    try:
+        left = weakref.ref(detector)
+        del detector
+        assert left() is None
+    finally:
+        gc.enable()

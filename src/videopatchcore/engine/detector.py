@@ -119,11 +119,13 @@ class Detector:
         return [found for clip in clips for found in self.add_clip(clip)]
 
     def _new_observer(self, whole: Collection[int]) -> Observer[Measure]:
-        scorer, hints = self._scorer, {name: Hints() for name in self._scorer.state.names}
+        # Without `self` in the closure, an ended connection's memory is freed at once, and not by a later collection.
+        scorer, hidden_of, every_patch = self._scorer, self._hidden, self._heat
+        hints = {name: Hints() for name in scorer.state.names}
 
         def measure(signal: Signal, seen: Seen, span: Span) -> Measure:
-            hidden = self._hidden(signal.name, span)
-            return scorer.measure(signal, seen, hints[signal.name], every_patch=self._heat, hidden=hidden)
+            hidden = hidden_of(signal.name, span)
+            return scorer.measure(signal, seen, hints[signal.name], every_patch=every_patch, hidden=hidden)
 
         return Observer(scorer.extractor.reader(whole), scorer.state.signals, scorer.backend.pool, measure)
 
