@@ -139,8 +139,8 @@ def test_scanning_endless_arrays_gives_results_as_it_goes(model):
         assert next(updates).frame[0] == 0
 
 
-def test_a_detector_that_is_dropped_frees_its_memory_without_a_collection(demo):
-    detector = vpc.load(demo / "demo.vpc").detector()
+def test_a_detector_that_is_dropped_frees_its_memory_without_a_collection(model):
+    detector = model.detector()
     pushed(detector, scene.render(1, seed=3))
     gc.disable()
     try:

@@ -119,7 +119,7 @@ class Detector:
         return [found for clip in clips for found in self.add_clip(clip)]
 
     def _new_observer(self, whole: Collection[int]) -> Observer[Measure]:
-        # Without `self` in the closure, an ended connection's memory is freed at once, and not by a later collection.
+        # With `self` in the closure, a lost connection's memory would wait for the garbage collector.
         scorer, hidden_of, every_patch = self._scorer, self._hidden, self._heat
         hints = {name: Hints() for name in scorer.state.names}
 
