@@ -39,7 +39,6 @@ def test_a_parked_van_settles_after_a_minute_and_hides_nothing(demo, tmp_path):
     assert (first["start_s"], second["start_s"]) == pytest.approx((15.5, 85.5), abs=1)
     assert len({event["id"] for event in events}) == 3
     assert (tmp_path / "out/events.csv").read_text().splitlines()[1].endswith(",true")
-    assert "still there</small>" in (tmp_path / "out/report.html").read_text()
 
     messages = [m for m in vpc.load(demo / "demo.vpc").watch(video, recordings=tmp_path / "kept") if "id" in m]
     order = [parked, first, first, parked, second, second]

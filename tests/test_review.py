@@ -149,3 +149,11 @@ def test_twenty_thousand_events_behind_a_token(browser, tmp_path, monkeypatch):
         with closing(EventStore(tmp_path)) as store:
             assert store.remove_oldest(spared="")
         eventually(lambda: page.title().startswith("19,999 events"))
+
+
+def test_a_settled_event_does_not_read_as_all_clear(browser, tmp_path):
+    with closing(EventStore(tmp_path)) as store:
+        store.put(made_up(1, summary=made_up(1).summary | {"settled": True}))
+    with reviewing(tmp_path) as url, opened(browser, f"{url}#event-{1:012x}") as page:
+        expect(page.locator("#rows .row")).to_contain_text("Stayed")
+        expect(page.get_by_text("It was still there when the event ended")).to_be_visible()
