@@ -36,7 +36,7 @@ def test_a_long_fit_predicts_other_days(model, count, most_a_day):
     random, rates, bounds = np.random.default_rng(0), [], []
     for _ in range(8):
         peaks = [Peak(1, 0, 30, np.tile([level, *[0] * 7], (9, 1))) for level in days(random, count)]
-        calibration = calibrate_tail(model.state, peaks)
+        calibration = calibrate_tail(model.state, peaks, None)
         factor = calibration.scales["appearance"].gain / model.state.calibration.scales["appearance"].gain
         rates.append(np.count_nonzero(days(random, 100) * factor >= 1) / 100)
         bounds.append(24 * calibration.false_alarms_per_hour)
@@ -46,5 +46,5 @@ def test_a_long_fit_predicts_other_days(model, count, most_a_day):
 
 def test_quiet_footage_does_not_lower_the_threshold(model):
     peaks = [Peak(1, 0, 30, np.full((9, 8), 0.1))] * 100
-    calibration = calibrate_tail(model.state, peaks)
+    calibration = calibrate_tail(model.state, peaks, None)
     assert calibration == replace(calibration, scales=model.state.calibration.scales, alarms=0, held_out_s=3000)
