@@ -147,7 +147,7 @@ def test_a_run_that_scores_nothing_sets_the_earlier_results_aside(path, van, tmp
     for _ in range(2):
         assert f"are now in {out}/earlier" in run("score", path, "gone.mp4", "-o", out, status=1).stderr
         page = (out / "report.html").read_text()
-        assert "Nothing could be scored" in page and "Scored on 20" in page and events_in(out) == []
+        assert '"frames": 0' in page and events_in(out) == []
         assert {*names_in(out / "earlier"), "events.db"} == {*earlier} and len(events_in(out / "earlier")) == 1
     score(path, van, out)
     assert names_in(out) == earlier

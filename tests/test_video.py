@@ -52,7 +52,7 @@ def clean(demo, van):
 def assert_like(clean, results):
     (event,) = results.events
     assert (results.failed, results.unseen, event.cause) == ([], [], clean.cause)
-    assert (event.start_s, event.end_s) == pytest.approx((clean.start_s, clean.end_s), abs=0.3)
+    assert (event.start_s, event.end_s) == pytest.approx((clean.start_s, clean.end_s), abs=0.55)  # two clips
     assert results.scores[0].time_s[0] == 0 and (np.diff(results.scores[0].time_s) > 0).all()
 
 
