@@ -1,10 +1,13 @@
 """The CUDA path: whether it agrees with the CPU's, and how fast it is."""
 
 import av
+import numpy as np
 import torch
+from sklearn.metrics import roc_auc_score
 
 import videopatchcore
 from reference import plain
+from videopatchcore.research.datasets import open_dataset
 from videopatchcore.signals.published.boxes import read_mot
 
 from .measuring import timed
@@ -12,24 +15,26 @@ from .method import BACKEND, ENCODER
 
 
 def cuda(footage, scratch):
-    """Boxes are read from FOOTAGE/ped2-boxes, or detected first, so that the detector's time does not count."""
     if not BACKEND.device:
         return
-    ped2, boxes = footage / "ped2", footage / "ped2-boxes"
+    ped2, boxes, paper = footage / "ped2", scratch / "boxes", {"preset": "paper", "encoder": ENCODER}
     yield "Preset", "Encoder", "AUROC on Ped2", "Frames a second"
+    yield "`realtime`", "int8 on the CPU", *_measure(ped2, precision="int8")
     for precision in ("float32", "float16"):
         yield "`realtime`", f"{precision} on the GPU", *_measure(ped2, precision=precision)
-
-    paper = {"preset": "paper", "encoder": ENCODER}
-    if not boxes.exists():
-        videopatchcore.evaluate(ped2, save_boxes=(boxes := scratch), **paper)
+    yield "`paper`, with DETR", "float16 on the GPU", *_measure(ped2, save_boxes=boxes, **paper)
     yield "`paper`, saved boxes", "float16 on the GPU", *_measure(ped2, boxes=boxes, **paper)
     yield "Plain baseline, saved boxes, features only", "float32 on the GPU", "", f"{_plain_fps(ped2, boxes):.0f}"
 
 
 def _measure(dataset, **options):
-    metrics = videopatchcore.evaluate(dataset, **options).metrics
-    return f"{100 * metrics['auroc']:.1f}", f"{metrics['frames_per_second']:.0f}"
+    """`evaluate` would time the heat maps too."""
+    boxes = {name: options[name] for name in ("boxes", "save_boxes") if name in options}
+    model = videopatchcore.fit(dataset / "train", **options)
+    seconds, results = timed(lambda: model.score(dataset / "test", **boxes))
+    labels = open_dataset(dataset).labels
+    truth = np.concatenate([labels[each.video].of(each.frame, each.time_s) for each in results.scores])
+    return f"{100 * roc_auc_score(truth, results.frame_table()['score']):.1f}", f"{len(truth) / seconds:.0f}"
 
 
 def _plain_fps(ped2, boxes):
