@@ -1,6 +1,7 @@
 """Cameras as they really are: sparse key frames, single pictures, odd passwords and their own certificates."""
 
 import contextlib
+import hashlib
 import itertools
 import signal
 import ssl
@@ -74,17 +75,25 @@ def test_a_password_in_a_query_arrives_whole(footage, monkeypatch):
     assert Address.of("https://example.org/${REST}").url == "https://example.org/hooks/a/b?c=d"
 
 
-@pytest.mark.parametrize(("algorithm", "reason"), [("SHA-256", "only as a SHA-256 digest"), ("MD5", "was refused")])
-def test_a_digest_that_pyav_18_cannot_make_is_named(algorithm, reason, monkeypatch):
-    class Camera(Quiet):
+@pytest.mark.parametrize("algorithm", ["SHA-256", "MD5"])
+def test_a_password_is_given_as_the_digest_that_the_camera_asks_for(algorithm, footage):
+    def digest(*parts):
+        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+    answer = digest(digest("me", "cam", "right"), "1", digest("GET", "/video"))
+
+    class Camera(camera_of(footage, [])):
         def do_GET(self):
+            if f'response="{answer}"' in self.headers.get("Authorization", ""):
+                return super().do_GET()
             self.send_response(401)
             self.send_header("WWW-Authenticate", f'Digest realm="cam", nonce="1", algorithm={algorithm}')
             self.end_headers()
 
-    monkeypatch.setattr(av, "__version__", "18.1.0")
-    with web_server(Camera) as host, pytest.raises(vpc.InputError, match=reason):
-        first_frames(f"http://me:{PASSWORD}@{host}/video")
+    with web_server(Camera) as host:
+        assert first_frames(f"http://me:right@{host}/video")
+        with pytest.raises(vpc.InputError, match="was refused"):
+            first_frames(f"http://me:wrong@{host}/video")
 
 
 @pytest.mark.slow
@@ -105,7 +114,7 @@ def test_a_macs_camera_is_asked_for_a_rate_that_it_has(monkeypatch):
         return target, format
 
     monkeypatch.setattr(sys, "platform", "darwin")
-    monkeypatch.setattr(connection, "open_container", camera)
+    monkeypatch.setattr(av, "open", camera)
     assert connection.connect(Address.of("0")) == ("0", "avfoundation")
 
 

@@ -37,7 +37,7 @@ def _stop(number: int, frame: FrameType | None) -> None:
         sys.exit(128 + number)
 
 
-def _stop_if_swallowed(lost: "sys.UnraisableHookArgs") -> None:
+def _stop_if_swallowed(lost: sys.UnraisableHookArgs) -> None:
     """An exception cannot leave a callback or a finalizer, and the signal may have come while one ran."""
     if isinstance(lost.exc_value, SystemExit) and lost.exc_value.code in EXITS:
         _stop_soon(EXITS[lost.exc_value.code])

@@ -75,7 +75,7 @@ def _lock(folder: Path, stack: ExitStack) -> bool:
     try:
         folder.mkdir(exist_ok=True)
         stack.enter_context(FileLock(folder / "lock", timeout=0, thread_local=False))
-    except (Timeout, FileNotFoundError):
+    except Timeout, FileNotFoundError:
         return False
     return True
 

@@ -150,7 +150,7 @@ class Model:
         """The model as it is now, ready to run. `Detector.swap` takes one."""
         return Scorer(self.state, default_backend(), given(**options))
 
-    def watch(self, sources: Footage, **options: Any) -> "Watch":
+    def watch(self, sources: Footage, **options: Any) -> Watch:
         """Watch streams, cameras or any other footage. Iterate over the result for `vpc watch`'s messages.
 
         `options` are the top-level settings of a cameras file, such as `webhook` and `sensitivity`.

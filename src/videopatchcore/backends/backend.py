@@ -29,7 +29,7 @@ class Backend:
         self._runtimes: WeakKeyDictionary[Encoder, Runtime] = WeakKeyDictionary()
         self._loading = threading.Lock()
 
-    def __reduce__(self) -> tuple[Callable[[], "Backend"], tuple[()]]:
+    def __reduce__(self) -> tuple[Callable[[], Backend], tuple[()]]:
         # A cluster's worker uses its own machine's.
         return default_backend, ()
 

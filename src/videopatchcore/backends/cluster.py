@@ -6,14 +6,11 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from ..errors import VpcError
 from ..extras import require_extra
 from ..progress import Advance
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 RETRIES = 3
 CORES_A_WORKER = 4
@@ -28,14 +25,14 @@ def check_cluster(address: str | None) -> None:
         require_extra("ray", "A cluster")
 
 
-def run_all(
+def run_all[T, R](
     task: Callable[[T, Advance], Iterable[R]],
     items: Sequence[T],
     address: str | None,
     advance: Advance,
     *,
     gpu: bool,
-) -> Generator[Iterable[R] | None, None, None]:
+) -> Generator[Iterable[R] | None]:
     """Each item's results, in order, or None for an item that keeps killing its worker.
 
     `address` is a cluster's, "local" to start one, or None to use none. With `gpu`, the task can use one.

@@ -45,7 +45,7 @@ class Encoder:
         *,
         gpu: bool,
         as_published: bool = False,
-    ) -> "Encoder":
+    ) -> Encoder:
         """`sample` gives typical input pictures, and is called only for int8."""
         if precision == "auto":
             precision = "float16" if gpu else "int8"

@@ -7,18 +7,14 @@ own pools would spin against each other.
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from .blas import single_threaded_blas
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MOST_WORKERS = 16
 
 
 def available_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     # Ray, like many schedulers, gives a process its share of a machine in this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(int(share) if share.isdigit() else MOST_WORKERS, cores))
@@ -29,12 +25,12 @@ class Pool:
         self.workers = workers
         self._executors: dict[int, ThreadPoolExecutor] = {}  # by process: threads do not survive a fork
 
-    def submit(self, work: Callable[[T], R], item: T) -> Future[R]:
+    def submit[T, R](self, work: Callable[[T], R], item: T) -> Future[R]:
         if (process := os.getpid()) not in self._executors:
             self._executors.setdefault(process, ThreadPoolExecutor(self.workers, thread_name_prefix="vpc-worker"))
         return self._executors[process].submit(single_threaded_blas()(work), item)
 
-    def spread(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def spread[T, R](self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """`map` over the workers. A worker may call it too: the caller does what no other has started."""
         with single_threaded_blas():
             if len(items) < 2:

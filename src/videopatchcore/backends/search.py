@@ -21,13 +21,13 @@ class Guesses(NamedTuple):
     are_nearest: np.ndarray
 
     @classmethod
-    def blind(cls, count: int) -> "Guesses":
+    def blind(cls, count: int) -> Guesses:
         return cls(np.zeros(count, int), np.zeros(count, bool))
 
-    def of(self, queries: np.ndarray) -> "Guesses":
+    def of(self, queries: np.ndarray) -> Guesses:
         return Guesses(self.rows[queries], self.are_nearest[queries])
 
-    def put(self, queries: np.ndarray, theirs: "Guesses") -> None:
+    def put(self, queries: np.ndarray, theirs: Guesses) -> None:
         self.rows[queries], self.are_nearest[queries] = theirs
 
 

@@ -77,7 +77,7 @@ def score(
     _run(scan, Output(output, model, report, annotate))
 
 
-def _run(scan: "Scan", output: "Output") -> None:
+def _run(scan: Scan, output: Output) -> None:
     from ..results.run import write_results
     from ..signals.causes import causes
 

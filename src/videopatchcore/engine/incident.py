@@ -49,7 +49,7 @@ class Candidate:
     @classmethod
     def of(
         cls, clip: MeasuredClip, measures: dict[str, Measure], smoothed: np.ndarray, fusion: Fusion, is_lit: bool
-    ) -> "Candidate":
+    ) -> Candidate:
         state, names = clip.scorer.state, list(measures)
         levels = state.levels(measure.distance for measure in measures.values())
         own_score = float(fusion.scores(levels))
@@ -75,7 +75,7 @@ class Candidate:
             return look.patches.boxes[own][look.distances[own].argmax()]
         return measure.patches.boxes[measure.distances.argmax()] if measure and measure.distance else WHOLE_FRAME[0]
 
-    def beats(self, other: "Candidate") -> bool:
+    def beats(self, other: Candidate) -> bool:
         return self._rank() > other._rank()
 
     def _rank(self) -> tuple[bool, bool, float]:

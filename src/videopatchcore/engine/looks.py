@@ -27,7 +27,7 @@ class Looks:
     unseen_s: np.ndarray
 
     @classmethod
-    def new(cls, patches: Patches, levels: np.ndarray, needed_s: np.ndarray) -> "Looks":
+    def new(cls, patches: Patches, levels: np.ndarray, needed_s: np.ndarray) -> Looks:
         zeros = np.zeros(len(levels))
         return cls(patches.vectors, patches.boxes, levels, needed_s, zeros, zeros)
 
@@ -39,13 +39,13 @@ class Looks:
         """The boxes of those that count, were that odd, and were there a moment ago."""
         return self.boxes[(self.levels >= least_level) & self.counts & (self.unseen_s <= LATELY_S)]
 
-    def __getitem__(self, rows: np.ndarray) -> "Looks":
+    def __getitem__(self, rows: np.ndarray) -> Looks:
         return Looks(*(column[rows] for column in vars(self).values()))
 
-    def __add__(self, other: "Looks") -> "Looks":
+    def __add__(self, other: Looks) -> Looks:
         return Looks(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
-    def aged(self, shown: np.ndarray, seconds: float, edge_s: float) -> tuple["Looks", "Looks"]:
+    def aged(self, shown: np.ndarray, seconds: float, edge_s: float) -> tuple[Looks, Looks]:
         """Those that remain, and those that have just come to count."""
         stood_s = self.stood_s + np.where(shown | self.counts, seconds, -seconds)
         aged = replace(self, stood_s=stood_s, unseen_s=np.where(shown, 0, self.unseen_s + seconds))

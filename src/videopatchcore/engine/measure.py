@@ -28,7 +28,7 @@ class Measure:
         """The rows of the patches that matter."""
         return np.flatnonzero(self.distances > self.usual)
 
-    def excused(self, rows: np.ndarray | slice, distances: np.ndarray | float = 0.0) -> "Measure":
+    def excused(self, rows: np.ndarray | slice, distances: np.ndarray | float = 0.0) -> Measure:
         """With those patches no farther than that, and at best as unremarkable as usual."""
         lowered = self.distances.copy()
         lowered[rows] = np.minimum(lowered[rows], np.maximum(distances, self.usual))

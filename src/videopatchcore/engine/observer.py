@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from ..signals.patches import Seen
 from ..signals.signal import Signal
 from ..video.clips import Clip, Span
 
-T = TypeVar("T")
-_Outcome = tuple[dict[str, T], np.ndarray | None]
+type _Outcome[T] = tuple[dict[str, T], np.ndarray | None]
 
 # Still clips cost nothing, so many may wait behind one that is being encoded.
 MOST_WAITING = 64
@@ -26,14 +24,14 @@ PIXELS_AHEAD = 40_000_000
 
 
 @dataclass(frozen=True)
-class Observation(Generic[T]):
+class Observation[T]:
     span: Span
     results: dict[str, T]  # by signal
     fresh: frozenset[str]  # the others' results are those of an earlier clip, since when nothing has changed
     thumbnail: np.ndarray
 
 
-class Observer(Generic[T]):
+class Observer[T]:
     """`use` makes a result from a signal's patches, on the same worker. Observations come in the clips' order."""
 
     def __init__(

@@ -55,7 +55,7 @@ class Results:
         return sketch(repr(self)[1:-1], self.scores, self.events)
 
     @classmethod
-    def of(cls, updates: Iterable[Update]) -> "Results":
+    def of(cls, updates: Iterable[Update]) -> Results:
         results = cls([], [], [], [])
         pieces: list[Scores] = []
         for update in updates:

@@ -38,7 +38,7 @@ class Scan:
         with workspace(key) as folder, closing(self._updates(folder)) as updates:
             yield updates
 
-    def _updates(self, folder: Path) -> Generator[Update, None, None]:
+    def _updates(self, folder: Path) -> Generator[Update]:
         yield from self.refused
         files = defaultdict(list)
         for file in folder.iterdir():

@@ -23,7 +23,7 @@ class Scores:
         return f"<Scores of {self.video}: {len(self.frame):,} frames, highest {self.score.max(initial=0):.2f}>"
 
     @classmethod
-    def join(cls, parts: Sequence["Scores"]) -> "Scores":
+    def join(cls, parts: Sequence[Scores]) -> Scores:
         names, heats = parts[0].levels, [part.heat for part in parts if part.heat is not None]
         return cls(
             parts[0].video,

@@ -4,14 +4,11 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from ..signals.settings import Smoothing
 from ..video.clips import Span
-
-T = TypeVar("T")
 
 REACH = 4  # in sigmas
 _GRID = np.linspace(-REACH, REACH, 801)
@@ -19,7 +16,7 @@ _AREA = np.array([math.erf(x / math.sqrt(2)) for x in _GRID])
 
 
 @dataclass(frozen=True)
-class Window(Generic[T]):
+class Window[T]:
     """To smooth any value of the clips, multiply `weights` with a table that has a row for each of `around`."""
 
     clip: T
@@ -27,7 +24,7 @@ class Window(Generic[T]):
     weights: np.ndarray  # a row for each of the clip's frames
 
 
-class Smoother(Generic[T]):
+class Smoother[T]:
     """A clip weighs what the Gaussian's area over it is, so the result does not depend on the frame rate."""
 
     def __init__(self, smoothing: Smoothing) -> None:

@@ -36,7 +36,7 @@ class Track:
     box: np.ndarray
     seen_s: float
     born_s: float
-    born_beside: WeakSet["Track"]  # it may be a part of one of these
+    born_beside: WeakSet[Track]  # it may be a part of one of these
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     home: np.ndarray = field(default_factory=lambda: NO_BOXES)  # its patches, when they last stood still
     odd_in: set[int] = field(default_factory=set)  # the columns of the signals that have found it odd

@@ -22,7 +22,7 @@ class Run:
     spans: list[Span]
     distances: np.ndarray
 
-    def __getitem__(self, clips: slice) -> "Run":
+    def __getitem__(self, clips: slice) -> Run:
         return Run(self.first_id, self.spans[clips], self.distances[clips])
 
 

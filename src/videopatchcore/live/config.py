@@ -4,7 +4,7 @@ import os
 import tomllib
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
@@ -14,7 +14,6 @@ from ..fitting.footage import LEAST_FOOTAGE_S
 from ..results.areas import MOST_AREAS, MOST_CORNERS
 from .schedule import Period
 
-C = TypeVar("C", bound=BaseModel)
 Corners = list[tuple[float, float]]  # in pixels
 
 
@@ -35,7 +34,7 @@ def _corners(region: Any) -> Corners:
         x, y, width, height = map(float, parts)
         if width > 0 and height > 0:
             return [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
-    except (ValueError, TypeError, IndexError):
+    except ValueError, TypeError, IndexError:
         pass
     raise ValueError(f"a region is 'X,Y,W,H' in pixels, or a list of 3 to {MOST_CORNERS} corners, each [X, Y]")
 
@@ -93,7 +92,7 @@ class Config(Options):
         return self
 
 
-def validated(kind: type[C], values: dict[str, Any], origin: str) -> C:
+def validated[C: BaseModel](kind: type[C], values: dict[str, Any], origin: str) -> C:
     """The message names the setting and never a value that may hold a password."""
     try:
         return kind.model_validate(values)

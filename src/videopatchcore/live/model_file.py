@@ -19,7 +19,7 @@ class WatchedModel:
         self._lock = threading.Lock()
 
     @classmethod
-    def of_file(cls, path: Path, backend: Backend, *, may_be_missing: bool) -> "WatchedModel":
+    def of_file(cls, path: Path, backend: Backend, *, may_be_missing: bool) -> WatchedModel:
         stamp = file_stamp(path)
         scorer = None if stamp is None and may_be_missing else Scorer(read_model(path), backend, {})
         return cls(scorer, path.absolute(), stamp, backend)

@@ -15,7 +15,7 @@ class Period:
     minutes: int
 
     @classmethod
-    def of(cls, text: str) -> "Period":
+    def of(cls, text: str) -> Period:
         """From days, hours or both, as in "Mon-Fri 18:00-07:00". It raises a `ValueError`."""
         plain = re.sub(r"\s*(?:[-\N{EN DASH}]|\bto\b)\s*", "-", text.strip().lower())
         found = re.fullmatch(r"([a-z,\s-]*?)[\s,]*(?:(\d\d?)(?:[:.]([0-5]\d))?-(\d\d?)(?:[:.]([0-5]\d))?)?", plain)

@@ -17,19 +17,19 @@ class Bank:
     strictness: np.ndarray  # distances to a row count this many times, so that it vouches for less around it
 
     @classmethod
-    def of(cls, vectors: np.ndarray, boxes: np.ndarray, source: int, time_s: float) -> "Bank":
+    def of(cls, vectors: np.ndarray, boxes: np.ndarray, source: int, time_s: float) -> Bank:
         count = len(vectors)
         sources, times_s = np.full(count, source, np.int32), np.full(count, time_s, np.float32)
         return cls(vectors, boxes, sources, times_s, np.ones(count, np.float32))
 
     @classmethod
-    def join(cls, banks: Sequence["Bank"]) -> "Bank":
+    def join(cls, banks: Sequence[Bank]) -> Bank:
         return cls(*(np.concatenate([getattr(bank, column) for bank in banks]) for column in COLUMNS))
 
     def __len__(self) -> int:
         return len(self.vectors)
 
-    def __getitem__(self, rows: np.ndarray) -> "Bank":
+    def __getitem__(self, rows: np.ndarray) -> Bank:
         return Bank(*(getattr(self, column)[rows] for column in COLUMNS))
 
 

@@ -52,7 +52,7 @@ class Evidence:
         }
 
     @classmethod
-    def of(cls, facts: EventFacts, arrays: Arrays, prefix: str = "") -> "Evidence":
+    def of(cls, facts: EventFacts, arrays: Arrays, prefix: str = "") -> Evidence:
         """It raises a `ValueError` or `KeyError` if the arrays do not fit together."""
         names = sorted({key.removeprefix(prefix).partition("/")[0] for key in arrays if key.startswith(prefix)})
         marks = {n: Marks(*(arrays[f"{prefix}{n}/{c}"] for c in ("vectors", "boxes", "looks"))) for n in names}

@@ -21,7 +21,7 @@ class Choice:
     sigma_frames: float
 
     @classmethod
-    def of(cls, settings: Paper) -> "Choice":
+    def of(cls, settings: Paper) -> Choice:
         return cls(settings.spatial_weight, settings.local_weight, settings.sigma_frames)
 
 

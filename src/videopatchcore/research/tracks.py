@@ -23,7 +23,7 @@ class Tracks:
     boxes: np.ndarray  # x1, y1, x2, y2 in fractions of the frame
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[float]]) -> "Tracks":
+    def of(cls, rows: Sequence[Sequence[float]]) -> Tracks:
         table = np.reshape(rows, (-1, 6))
         return cls(table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2:])
 

@@ -42,7 +42,7 @@ class Stored:
         return self.summary | self.details | own
 
     @classmethod
-    def of(cls, row: sqlite3.Row) -> "Stored":
+    def of(cls, row: sqlite3.Row) -> Stored:
         plain = {name: row[name] for name in ("id", "origin", "state", "verdict", "taught_by")}
         return cls(**plain, **{n: json.loads(row[n]) for n in ("camera", "model", "summary", "details", "files")})
 
@@ -55,7 +55,7 @@ class EventStore:
         self._run = self.database.run
 
     @classmethod
-    def existing(cls, folder: Path) -> "EventStore":
+    def existing(cls, folder: Path) -> EventStore:
         if not (folder / STORE).is_file():
             raise InputError(
                 f"{folder} holds no events: give the folder that `score` or `watch --recordings` wrote."

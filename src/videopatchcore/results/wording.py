@@ -25,7 +25,7 @@ def stretch(start_s: float, end_s: float, start: str | None = None, end: str | N
     return f"{first} to {last.removeprefix(first[:11])}"
 
 
-def when(event: "Event") -> str:
+def when(event: Event) -> str:
     end_s = event.start_s + event.times.end_s - event.times.start_s
     return stretch(event.start_s, end_s, event.start, event.end)
 

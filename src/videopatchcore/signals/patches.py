@@ -19,11 +19,11 @@ class Patches:
     boxes: np.ndarray  # x1, y1, x2, y2 in fractions of the frame
 
     @classmethod
-    def of_frame(cls, vectors: np.ndarray) -> "Patches":
+    def of_frame(cls, vectors: np.ndarray) -> Patches:
         return cls(vectors, WHOLE_FRAME.repeat(len(vectors), axis=0))
 
     @classmethod
-    def none(cls, dimensions: int) -> "Patches":
+    def none(cls, dimensions: int) -> Patches:
         return cls(np.zeros((0, dimensions), np.float32), NO_BOXES)
 
     @property
@@ -31,10 +31,10 @@ class Patches:
         """Whether they describe the picture as a whole."""
         return len(self.boxes) > 0 and self.boxes[[0, -1]].tolist() == 2 * WHOLE_FRAME.tolist()
 
-    def __add__(self, other: "Patches") -> "Patches":
+    def __add__(self, other: Patches) -> Patches:
         return Patches(np.concatenate([self.vectors, other.vectors]), np.concatenate([self.boxes, other.boxes]))
 
-    def __getitem__(self, rows: np.ndarray) -> "Patches":
+    def __getitem__(self, rows: np.ndarray) -> Patches:
         return Patches(self.vectors[rows], self.boxes[rows])
 
 
@@ -50,14 +50,14 @@ class Seen:
     settled: np.ndarray = field(default_factory=lambda: NO_BOXES)  # the boxes of patches that it is about to drop
 
     @classmethod
-    def of(cls, patches: Patches) -> "Seen":
+    def of(cls, patches: Patches) -> Seen:
         return cls(patches, patches)
 
     def portable(self, rows: np.ndarray) -> np.ndarray:
         """Those query vectors, in a form that holds under another fit."""
         return self.before_fit(rows) if self.before_fit else self.query.vectors[rows]
 
-    def only(self, chosen: np.ndarray) -> "Seen":
+    def only(self, chosen: np.ndarray) -> Seen:
         """Some of the query patches, to be memorized as they are."""
         own, patches = np.flatnonzero(chosen), self.query[chosen]
         places = None if self.places is None else self.places[own]

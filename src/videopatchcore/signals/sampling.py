@@ -1,7 +1,6 @@
 """A few clips, spread evenly over any amount of footage."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,13 +9,11 @@ from ..video.clips import Clip, ClipShape, cut_clips
 from ..video.source import Video
 from ..video.timeline import Timeline, overlook
 
-T = TypeVar("T")
-
 # Long enough for one clip of any preset at ordinary frame rates, and for one frame at slow ones.
 WINDOW_S = 1.0
 
 
-def sample_clips(
+def sample_clips[T](
     videos: Sequence[Video], shape: ClipShape, count: int, keep: Callable[[Clip], T], pool: Pool
 ) -> list[T]:
     """What `keep` makes of each. Holding the clips themselves would take gigabytes at 4K."""

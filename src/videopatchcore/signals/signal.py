@@ -44,7 +44,7 @@ class Contrast:
 class HeldOut:
     """Normal footage, measured as if the memories had not seen it."""
 
-    signals: Sequence["Signal"]
+    signals: Sequence[Signal]
     distances: dict[str, np.ndarray]  # by signal, one for each clip
     share: float  # of it, that has to stay under a threshold
     reach: Callable[[np.ndarray], float]  # from a value for each clip, what that share stays under once smoothed

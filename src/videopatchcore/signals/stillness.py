@@ -75,7 +75,7 @@ class Busy:
     blocks: np.ndarray  # its median picture, in which whatever moves is gone or blurred
 
     @classmethod
-    def of(cls, firsts: np.ndarray, lasts: np.ndarray) -> "Busy":
+    def of(cls, firsts: np.ndarray, lasts: np.ndarray) -> Busy:
         """From the blocks at both ends of a sample of clips."""
         moved = changed_cells(firsts, lasts)
         cells = (moved.mean(axis=0) >= OFTEN) & (np.mean([beside(each) for each in moved], axis=0) >= BUSY)

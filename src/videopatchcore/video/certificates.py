@@ -35,7 +35,7 @@ def tls_options(host: str, port: int) -> dict[str, str]:
         _write(record, _Known(certificate=None).model_dump_json())
         return _checked_by(record, "".join(map(ssl.DER_cert_to_PEM_cert, authorities.get_ca_certs(True))))
 
-    certificate, _ = _handshake(host, port, lenient_context())
+    certificate, _ = _handshake(host, port, _lenient_context())
     if known is None:
         known = _first_seen(host, port, certificate)
         _write(record, known.model_dump_json())
@@ -53,7 +53,7 @@ def tls_options(host: str, port: int) -> dict[str, str]:
     return {"tls_verify": "0"}
 
 
-def lenient_context() -> ssl.SSLContext:
+def _lenient_context() -> ssl.SSLContext:
     """Old cameras have short keys."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -63,7 +63,7 @@ def lenient_context() -> ssl.SSLContext:
 
 def _first_seen(host: str, port: int, certificate: str) -> _Known:
     """Python reads a certificate's fields only once it has verified it, so it is verified against itself."""
-    context = lenient_context()
+    context = _lenient_context()
     context.verify_mode, context.verify_flags = ssl.CERT_REQUIRED, ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_verify_locations(cadata=certificate)
     try:

@@ -30,7 +30,7 @@ class Clock:
         join: bool = False,
         since: When | None = None,
         until: When | None = None,
-    ) -> "Clock":
+    ) -> Clock:
         zone = _zone(timezone) if isinstance(timezone, str) else timezone
         first = -math.inf if since is None else _given("since", since, zone)
         last = math.inf if until is None else _given("until", until, zone)
@@ -74,7 +74,7 @@ def _given(option: str, when: When, zone: tzinfo | None) -> float:
         return instant(written, zone)
     except UnclearTime as error:
         raise UsageError(f"{option} cannot be {when}: {error}.") from None
-    except (ValueError, OverflowError, AttributeError):
+    except ValueError, OverflowError, AttributeError:
         raise UsageError(f"{option} cannot be {when!r}: write a date and time such as 2027-01-02 01:37.") from None
 
 

@@ -1,17 +1,15 @@
 """Opening a stream or a local camera, and saying why that failed without giving its password away."""
 
 import re
-import socket
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from urllib.parse import SplitResult, urlsplit
 
 import av
 from av.container import InputContainer
 
 from ..errors import InputError
-from .certificates import lenient_context, tls_options
-from .container import open_container
+from .certificates import tls_options
 from .credentials import Address, is_url
 
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935, "rtmps": 443}
@@ -41,7 +39,7 @@ def _open_url(url: str) -> InputContainer:
     if (parts := _parts(url)).scheme.endswith("s"):
         options |= tls_options(parts.hostname or "", parts.port or PORTS[parts.scheme])
     kind = _STILLS.get(parts.path.rpartition(".")[2].lower()) if parts.scheme.startswith("http") else None
-    return open_container(url, format=kind, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
+    return av.open(url, format=kind, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
 
 
 def _open_device(name: str) -> InputContainer:
@@ -50,7 +48,7 @@ def _open_device(name: str) -> InputContainer:
 
     def attempt(options: dict[str, str]) -> InputContainer:
         options |= {"analyzeduration": "1000000"}
-        return open_container(target, format=device, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
+        return av.open(target, format=device, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S))
 
     for rate in _MAC_RATES if sys.platform == "darwin" else ():
         with suppress(av.FFmpegError):
@@ -64,11 +62,6 @@ def _parts(url: str) -> SplitResult:
 
 
 def _reason(error: Exception, url: str) -> str:
-    if isinstance(error, av.HTTPUnauthorizedError) and _lacks_its_digest(_parts(url)):
-        return (
-            "it takes a password only as a SHA-256 digest, which this PyAV cannot make. Allow MD5 in the camera's "
-            "settings, or upgrade to PyAV 19"
-        )
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         return "the user name or password was refused"
     if isinstance(error, av.ExitError | TimeoutError):
@@ -76,23 +69,3 @@ def _reason(error: Exception, url: str) -> str:
     return getattr(error, "strerror", None) or (
         "it is no valid URL" if is_url(url) else "this system has no such input"
     )
-
-
-def _lacks_its_digest(parts: SplitResult) -> bool:
-    """It asks once more without the password, to see which ways of giving that the camera offers."""
-    if not av.__version__.startswith("18.") or parts.scheme.startswith("rtmp"):
-        return False
-    path = parts._replace(scheme="", netloc="").geturl() or "/"
-    if parts.scheme.startswith("rtsp"):
-        request = f"DESCRIBE {parts.geturl()} RTSP/1.0\r\nCSeq: 1\r\n\r\n"
-    else:
-        request = f"GET {path} HTTP/1.0\r\nHost: {parts.netloc}\r\n\r\n"
-    with suppress(OSError), ExitStack() as stack:
-        place = parts.hostname, parts.port or PORTS[parts.scheme]
-        peer = stack.enter_context(socket.create_connection(place, READ_TIMEOUT_S))
-        if parts.scheme.endswith("s"):
-            peer = stack.enter_context(lenient_context().wrap_socket(peer))
-        peer.sendall(request.encode())
-        offers = re.findall(rb"(?im)^WWW-Authenticate:(.*)", peer.recv(8192))
-        return bool(offers) and all(b"sha-" in offer.lower() for offer in offers)
-    return False

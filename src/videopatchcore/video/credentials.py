@@ -19,7 +19,7 @@ class Address:
         return self.shown
 
     @classmethod
-    def of(cls, text: str) -> "Address":
+    def of(cls, text: str) -> Address:
         """`${NAME}` stands for an environment variable."""
 
         def expand(match: re.Match[str]) -> str:

@@ -11,7 +11,6 @@ import av
 from av.container import InputContainer
 
 from ..errors import InputError, needing_memory
-from .container import open_container
 from .decoding import Decoder
 from .frame import Frame
 from .header import Header
@@ -108,7 +107,7 @@ class VideoFile:
         if self._file.is_fifo():
             raise InputError(f"{self.name} is a pipe, and footage must be read more than once: save it to a file.")
         try:
-            return open_container(f"file:{self._file.absolute()}", container_options=OPTIONS)
+            return av.open(f"file:{self._file.absolute()}", container_options=OPTIONS)
         except MemoryError:
             raise
         except OSError as error:

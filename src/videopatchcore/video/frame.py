@@ -35,7 +35,7 @@ class Display:
     turns: int = 0  # quarters, anticlockwise
 
     @classmethod
-    def of(cls, image: av.VideoFrame, pixel_aspect: float) -> "Display":
+    def of(cls, image: av.VideoFrame, pixel_aspect: float) -> Display:
         matrix = image.side_data.get("DISPLAYMATRIX")
         if matrix is None:
             return cls(pixel_aspect)
@@ -78,7 +78,7 @@ class Frame:
         stored = self.image.width * self.display.pixel_aspect / self.image.height
         return 1 / stored if self.display.turns % 2 else stored
 
-    def after_gap(self) -> "Frame":
+    def after_gap(self) -> Frame:
         return replace(self, resumed=True)
 
     def rgb(self, size: Size | None = None) -> np.ndarray:

@@ -26,7 +26,7 @@ class Mask:
         self._scaled: dict[Size, np.ndarray] = {}
 
     @classmethod
-    def of(cls, regions: Sequence[Region], size: Size) -> "Mask":
+    def of(cls, regions: Sequence[Region], size: Size) -> Mask:
         """From rectangles (x, y, width, height in pixels) and pictures (white is ignored)."""
         if not regions:
             return cls(np.zeros((1, 1)))
@@ -49,7 +49,7 @@ class Mask:
             self._scaled[size] = share > 0
         return self._scaled[size]
 
-    def widened(self) -> "Mask":
+    def widened(self) -> Mask:
         """With the surroundings that look odd because something inside does."""
         side = 2 * round(SPILL * max(self.ignored.shape)) + 1
         return Mask(cv2.dilate(self.ignored.astype(np.uint8), np.ones((side, side), np.uint8)))
@@ -71,7 +71,7 @@ def _rectangle(region: Region, size: Size) -> tuple[int, int, int, int]:
     try:
         parts = os.fspath(region).split(",") if isinstance(region, str | os.PathLike) else region
         x, y, width, height = (round(float(part)) for part in parts)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise UsageError(f"Cannot ignore {region!r}: it is neither X,Y,W,H nor a picture file.") from None
     if not (0 <= x < size[0] and 0 <= y < size[1] and width > 1 and height > 1):
         raise UsageError(

@@ -82,7 +82,7 @@ class Pictures:
                     yield None
         except MemoryError:
             raise
-        except (av.FFmpegError, IndexError):  # the second if damage makes a stream appear midway
+        except av.FFmpegError, IndexError:  # the second if damage makes a stream appear midway
             yield from self._drained()
             yield None
 

@@ -49,7 +49,7 @@ def stamp_of(video: Video) -> object:
     """Changes whenever the video might have. Unlike a fingerprint, it is of no use on another machine."""
     try:
         return video.name, video.header().fps, video.fingerprint(), video.path and file_stamps(video.path)
-    except (InputError, OSError):
+    except InputError, OSError:
         return video.name
 
 

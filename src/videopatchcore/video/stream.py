@@ -31,7 +31,7 @@ KEY_FRAME = 'Waiting for a key frame. If that takes long, switch off the camera\
 
 def find_sources(
     footage: Footage, fps: float | None, default_fps: float = DEFAULT_FPS, zone: tzinfo | None = None
-) -> tuple[list["Stream"], list[Video], dict[str, str]]:
+) -> tuple[list[Stream], list[Video], dict[str, str]]:
     """As `find_videos`, where names may also be those of streams."""
     names = [footage] if isinstance(footage, str) else footage if isinstance(footage, list | tuple) else []
     if streams := [Stream(name, fps or default_fps, zone) for name in names if _is_live(name)]:
@@ -65,7 +65,7 @@ class Stream:
 
     def frames(
         self, on_gap: OnGap = ignore_gap, on_wait: Callable[[str], None] = lambda reason: None
-    ) -> Generator[Frame, None, None]:
+    ) -> Generator[Frame]:
         """One connection's frames, with times from 0. They end when it does."""
         segment = Segment(self.name, secrets.token_hex(8), zone=self._zone)
         # How long after its timestamp each recent frame arrived. The least is the wall clock at time 0.

@@ -33,7 +33,7 @@ class Entry:
     hole_after: Stretch | None = None
 
     @classmethod
-    def of(cls, video: Video) -> "Entry":
+    def of(cls, video: Video) -> Entry:
         """At the start of a timeline, and without a clock."""
         header = video.header()
         return cls(video, Segment(video.name, video.fingerprint()), header.duration_s or 0, header.fps)
@@ -58,13 +58,13 @@ class Timeline:
     entries: list[Entry]
 
     @classmethod
-    def of(cls, video: Video) -> "Timeline":
+    def of(cls, video: Video) -> Timeline:
         return cls([Entry.of(video)])
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def __getitem__(self, numbers: range) -> "Timeline":
+    def __getitem__(self, numbers: range) -> Timeline:
         return Timeline(self.entries[numbers.start : numbers.stop])
 
     @property

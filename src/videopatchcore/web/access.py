@@ -22,7 +22,7 @@ class Access:
     token: str | None = field(repr=False)
 
     @classmethod
-    def of(cls, address: str, public_url: str | None = None) -> "Access":
+    def of(cls, address: str, public_url: str | None = None) -> Access:
         """`address` is [HOST:]PORT. The token comes from the environment, and so stays out of process lists."""
         found = re.fullmatch(r"(?:\[?([\w.:-]+?)\]?:)?(\d{1,5})", address.strip())
         if not found or int(found[2]) > 65535:

@@ -79,7 +79,7 @@ class Mqtt(Destination):
         if refusal:
             raise Undelivered(refusal)
 
-    def _new_client(self, *, is_modern: bool) -> "Client":
+    def _new_client(self, *, is_modern: bool) -> Client:
         """Only MQTT 5 says when a message is refused."""
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -100,7 +100,7 @@ class Mqtt(Destination):
         client.connect_async(parts.hostname or "", port, KEEPALIVE_S)
         return client
 
-    def _on_connect(self, client: "Client", _: object, flags: object, answer: "ReasonCode", more: object) -> None:
+    def _on_connect(self, client: Client, _: object, flags: object, answer: ReasonCode, more: object) -> None:
         if answer == "Unsupported protocol version" and client.protocol == 5:
             client.disconnect()
             self._client = self._new_client(is_modern=False)
@@ -117,7 +117,7 @@ class Mqtt(Destination):
                 self._retain_all()
                 self._retain(self._availability, "online")
 
-    def _on_publish(self, client: "Client", _: object, number: int, answer: "ReasonCode", more: object) -> None:
+    def _on_publish(self, client: Client, _: object, number: int, answer: ReasonCode, more: object) -> None:
         self._refused.pop(number, None)  # numbers come round again
         if answer.is_failure:
             self._refused[number] = f"the broker refused a topic ({answer})"

@@ -43,7 +43,7 @@ class Course:
         self.pieces = Pieces(folder, PIECE_S, plan.longest_side)
 
     @classmethod
-    def resumed(cls, folder: Path) -> "Course | None":
+    def resumed(cls, folder: Path) -> Course | None:
         if not (path := folder / "plan.json").exists():
             return None
         try:
@@ -52,7 +52,7 @@ class Course:
             raise InputError(f"{path} is damaged or cannot be read. To learn anew, delete its folder.") from error
 
     @classmethod
-    def begun(cls, model: Path, state: State | None, camera: str, goal_s: float, asked_s: float | None) -> "Course":
+    def begun(cls, model: Path, state: State | None, camera: str, goal_s: float, asked_s: float | None) -> Course:
         """In the place of an earlier one, whose model is gone."""
         folder = folder_of(model)
         if folder.exists() and not (folder / OURS).exists() and any(folder.iterdir()):

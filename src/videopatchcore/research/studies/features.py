@@ -40,7 +40,7 @@ class Features:
     highlevel: np.ndarray
 
     @classmethod
-    def load(cls, path: Path) -> "Features":
+    def load(cls, path: Path) -> Features:
         with np.load(path) as arrays:
             return cls(**arrays)
 

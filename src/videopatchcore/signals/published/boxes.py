@@ -24,7 +24,7 @@ class BoxFiles:
     save: Path | None = None
 
     @classmethod
-    def of(cls, options: Options) -> "BoxFiles":
+    def of(cls, options: Options) -> BoxFiles:
         return cls(*(Path(options[name]) if name in options else None for name in ("boxes", "save_boxes")))
 
     def check(self) -> None:

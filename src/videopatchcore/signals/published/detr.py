@@ -32,7 +32,7 @@ class Detr:
             is_usual = processor["do_resize"] and processor["do_normalize"] and processor.get("do_rescale", True)
             has_limits = {"shortest_edge", "longest_edge"} <= processor["size"].keys()
             return bool(config["model_type"] == "detr" and config["id2label"] and is_usual and has_limits)
-        except (OSError, ValueError, LookupError, AttributeError):
+        except OSError, ValueError, LookupError, AttributeError:
             return False  # transformers knows more ways to read a folder, and says what is wrong
 
     def __call__(self, picture: np.ndarray) -> np.ndarray:

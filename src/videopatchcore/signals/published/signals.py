@@ -33,7 +33,7 @@ class Published(Signal):
         scale = self.standardised(held_out, members)
         return Scale(scale.centre, scale.gain / threshold, scale.usual)
 
-    def standardised(self, held_out: HeldOut, members: list["Published"]) -> Scale:
+    def standardised(self, held_out: HeldOut, members: list[Published]) -> Scale:
         stream = sum(m.weight * held_out.distances[m.name] ** m.power for m in members if m.stream == self.stream)
         # A stream that never varied, such as one that saw no object, stays in its own units.
         deviation = float(np.std(stream)) if np.std(stream) > 1e-12 else 1
