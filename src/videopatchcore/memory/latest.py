@@ -48,7 +48,7 @@ class Hints:
                 self._guesses = Guesses(*(np.pad(column, (0, missing)) for column in self._guesses))
                 self._versions = np.pad(self._versions, (0, missing))
             other: np.ndarray | slice = places[self._latest.replace(places, queries)]
-            if not np.array_equal(hidden, self._hidden):  # type: ignore[arg-type]
+            if not np.array_equal(hidden, self._hidden):
                 self._hidden, other = hidden, slice(None)
             self._versions[other] += 1
             self._guesses.are_nearest[other] = False

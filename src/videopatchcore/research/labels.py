@@ -7,7 +7,7 @@ import numpy as np
 
 from .lengths import LengthError
 
-Masks = Sequence[np.ndarray] | np.ndarray  # each frame's anomalous pixels
+type Masks = Sequence[np.ndarray] | np.ndarray  # each frame's anomalous pixels
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ ONE_IN = 10
 MOST_PEAKS = 16  # in a frame
 HALF_FLOATS = np.arange(np.float16(np.inf).view(np.uint16), dtype=np.uint16)
 
-Regions = np.ndarray  # rows of a frame, x1, y1, x2, y2 in fractions of it, and a score
+type Regions = np.ndarray  # rows of a frame, x1, y1, x2, y2 in fractions of it, and a score
 
 
 def localisation_metrics(

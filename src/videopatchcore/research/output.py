@@ -37,4 +37,4 @@ def write_evaluation(evaluation: Evaluation, folder: Path, *, scores: bool, maps
         common = os.path.commonpath([Path(each.video).absolute().parent for each in videos])
         arrays = {Path(each.video).absolute().relative_to(common).as_posix(): each.heat for each in videos}
         with replacing(folder / MAPS) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+            np.savez_compressed(file, **arrays)
