@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,9 @@ from .peers import Broker, RtspServer
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
+
+# timm downloads for the oracle, without the limit that the product puts on this.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SMALL_ENCODER = "resnet18.a1_in1k"

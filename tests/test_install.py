@@ -19,6 +19,7 @@ from videopatchcore.demo import scene
 from videopatchcore.extras import MODULES
 
 from .conftest import QUICK_OPTIONS, ffmpeg
+from .peers import Quiet, web_server
 
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 OPTIONAL = sorted({module for modules in MODULES.values() for module in modules})
@@ -149,3 +150,20 @@ main()"""
     assert "damaged" not in done.stderr and "Traceback" not in done.stderr
     with (tmp_path / "scores.csv").open() as file:
         assert sum(row["video"] == str(van) for row in csv.DictReader(file)) == 150
+
+
+def test_a_download_is_tried_however_long_the_hub_may_take(tmp_path, monkeypatch):
+    requests = []
+
+    class Mirror(Quiet):
+        def do_HEAD(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1500000000")
+    with web_server(Mirror) as host:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://{host}")
+        fetch = "from videopatchcore.backends.weights import hub_file; hub_file('some/encoder', 'config.json')"
+        subprocess.run([sys.executable, "-c", fetch], capture_output=True)
+    assert "/some/encoder/resolve/main/config.json" in requests

@@ -17,6 +17,7 @@ PINNED = {
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
     "timm/resnet50_clip.openai": "ec3d92cf63a5f9d591f0d611b736895966c73076",
 }
+LONGEST_WAIT_S = 86_400
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def hub_file(repository: str, name: str, revision: str | None = None) -> Path:
     """The cached copy if there is one, so that the network is used only once."""
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+    # Behind a mirror, this is often set to decades, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_S)
     revision = revision or PINNED.get(repository)
     try:
         cached = try_to_load_from_cache(repository, name, revision=revision)
