@@ -39,7 +39,9 @@ class Database:
         self.path = folder / STORE
         self._lock = threading.RLock()
         with self._failing():
-            self._connection = sqlite3.connect(self.path, PATIENCE_S, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                self.path, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False
+            )
             self._connection.row_factory = sqlite3.Row
         try:
             self._prepare()
